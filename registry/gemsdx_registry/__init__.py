@@ -1,0 +1,1 @@
+"""MLflow logging, ONNX export, model versions and prediction."""

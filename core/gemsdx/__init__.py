@@ -27,24 +27,26 @@ if TYPE_CHECKING:
     from gemsdx.arrays import Array as Array
     from gemsdx.arrays import Floats as Floats
     from gemsdx.arrays import Ints as Ints
+    from gemsdx.compiled import jit as jit
     from gemsdx.dataset import Dataset as Dataset
     from gemsdx.engine.nested import search as search
     from gemsdx.engine.plan import Plan as Plan
     from gemsdx.engine.training import TrainingSet as TrainingSet
     from gemsdx.errors import GemsError as GemsError
     from gemsdx.estimator import GemsClassifier as GemsClassifier
-    from gemsdx.compiled import jit as jit
     from gemsdx.plugins.bases import AffineNormalizer as AffineNormalizer
     from gemsdx.plugins.bases import Classifier as Classifier
+    from gemsdx.plugins.bases import Grid as Grid
     from gemsdx.plugins.bases import Normalizer as Normalizer
     from gemsdx.plugins.bases import RankingSelector as RankingSelector
     from gemsdx.plugins.bases import Selection as Selection
     from gemsdx.plugins.bases import Selector as Selector
+    from gemsdx.plugins.bases import Shape as Shape
+    from gemsdx.plugins.catalog import registered as registered
     from gemsdx.plugins.hooks import Metric as Metric
     from gemsdx.plugins.hooks import Plugin as Plugin
     from gemsdx.plugins.hooks import hookimpl as hookimpl
-    from gemsdx.plugins.steps import Grid as Grid
-    from gemsdx.plugins.steps import Member as Member
+    from gemsdx.plugins.steps import ClassifierStep as ClassifierStep
     from gemsdx.readers import read as read
     from gemsdx.result import Result as Result
     from gemsdx.scoring import Predictions as Predictions
@@ -58,9 +60,9 @@ _HOMES = {
     "Floats": "arrays",
     "GemsClassifier": "estimator",
     "GemsError": "errors",
-    "Grid": "plugins.steps",
+    "Grid": "plugins.bases",
     "Ints": "arrays",
-    "Member": "plugins.steps",
+    "ClassifierStep": "plugins.steps",
     "Metric": "plugins.hooks",
     "Normalizer": "plugins.bases",
     "Plan": "engine.plan",
@@ -70,12 +72,14 @@ _HOMES = {
     "Result": "result",
     "Selection": "plugins.bases",
     "Selector": "plugins.bases",
+    "Shape": "plugins.bases",
     "Study": "study",
     "TrainingSet": "engine.training",
     "hookimpl": "plugins.hooks",
     "jit": "compiled",
     "load_model": "api",
     "read": "readers",
+    "registered": "plugins.catalog",
     "run": "api",
     "search": "engine.nested",
 }

@@ -1,0 +1,18 @@
+"""The one way that loops are compiled."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def jit(function: F) -> F:
+    """Compile with numba: cached on disk, free of the GIL, and dividing by zero as NumPy does.
+
+    An integer where a float was compiled compiles again, so coerce arguments before the call.
+    """
+    return cast(F, numba.njit(nogil=True, cache=True, error_model="numpy")(function))

@@ -1,0 +1,1 @@
+"""The search: folds, training sets, tasks, and the nested loop over them."""

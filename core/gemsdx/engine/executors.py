@@ -1,0 +1,80 @@
+"""Where tasks run. An executor maps a pure function over tasks and yields the results in order."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from threading import Lock
+from typing import Any, Protocol, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+C = TypeVar("C")
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Executor(Protocol):
+    """`context`, such as a plan with its data, is the same for all tasks and is sent once."""
+
+    def __call__(
+        self, function: Callable[[C, T], R], context: C, tasks: Sequence[T]
+    ) -> Generator[R, None, None]: ...
+
+
+def cores() -> int:
+    """The processors that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pools() -> Any:
+    return ThreadpoolController()
+
+
+_limits: list[Any] = []
+_limits_lock = Lock()
+
+
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """Hold BLAS to one thread, which also makes its sums the same on any number of cores.
+
+    The limit is the whole process's, so the last of several searches to finish lifts it.
+    """
+    with _limits_lock:
+        _limits.append(_limits[0] if _limits else _pools().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _limits_lock:
+            limit = _limits.pop()
+            if not _limits:
+                limit.restore_original_limits()
+
+
+class Threads:
+    """Threads of this process, by default one for each core."""
+
+    def __init__(self, count: int | None = None) -> None:
+        self.count = count or cores()
+
+    def __call__(
+        self, function: Callable[[C, T], R], context: C, tasks: Sequence[T]
+    ) -> Generator[R, None, None]:
+        pool = ThreadPoolExecutor(self.count)
+        futures = (pool.submit(function, context, task) for task in tasks)
+        try:
+            with single_threaded_blas():
+                # Running only a little ahead bounds the results that wait in memory.
+                running = deque(itertools.islice(futures, 8 * self.count))
+                while running:
+                    running.extend(itertools.islice(futures, 1))
+                    yield running.popleft().result()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)

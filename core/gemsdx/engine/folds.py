@@ -1,0 +1,207 @@
+"""Who trains and who is tested, in both loops. A patient is never on both sides."""
+
+from __future__ import annotations
+
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from gemsdx.arrays import Ints, Labels
+from gemsdx.dataset import Dataset
+from gemsdx.errors import GemsError, listed
+from gemsdx.study import Design, Study
+
+# Pairings drawn when leave-pair-out AUC is the study's own metric, not only reported beside it.
+AUC_PAIRINGS = 5
+
+_TRAIN, _TEST = {"train", "training"}, {"test", "testing", "validation", "holdout"}
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """An outer fold, with the inner folds that divide its training samples."""
+
+    repeat: int
+    number: int
+    train: Ints
+    test: Ints
+    inner: list[tuple[Ints, Ints]]
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """A design applied to a dataset.
+
+    `pairs` are extra outer folds that give AUC its pairs when `folds` hold one patient each.
+    `final` are the samples that train the final model, and `choosing` the splits, a list for each
+    repeat, on which its configuration is chosen. `names` are what the user calls the folds.
+    """
+
+    design: Design
+    folds: list[Fold]
+    pairs: list[Fold]
+    final: Ints
+    choosing: list[list[tuple[Ints, Ints]]]
+    names: Labels
+
+
+def seed_for(seed: int, rows: Ints) -> int:
+    """A seed that depends only on the study's seed and on who is in the training set."""
+    return zlib.crc32(rows.astype(np.int64).tobytes(), seed) >> 1
+
+
+def stratified(codes: Ints, patients: Ints, count: int, rng: np.random.Generator) -> Ints:
+    """A fold number for each sample, with each class spread as evenly as the patients allow."""
+    names, patient = np.unique(patients, return_inverse=True)
+    count = min(count, len(names))
+    if len(names) == len(codes):
+        shuffled = rng.permutation(len(codes))
+        folds = np.empty(len(codes), np.intp)
+        folds[shuffled[codes[shuffled].argsort(kind="stable")]] = np.arange(len(codes)) % count
+        return folds
+    holds = np.zeros((len(names), codes.max() + 1))
+    np.add.at(holds, (patient, codes), 1)
+    shares = holds / np.maximum(holds.sum(axis=0), 1)
+    shuffled = rng.permutation(len(names))
+    filled, sizes = np.zeros((count, holds.shape[1])), np.zeros(count)
+    home = np.empty(len(names), np.intp)
+    for who in shuffled[(-shares.max(axis=1)[shuffled]).argsort(kind="stable")]:
+        home[who] = fold = np.lexsort((sizes, (filled @ shares[who]).round(12)))[0]
+        filled[fold] += shares[who]
+        sizes[fold] += holds[who].sum()
+    return home[patient]
+
+
+def divide(rows: Ints, folds: Ints) -> list[tuple[Ints, Ints]]:
+    """The training and test rows of each fold."""
+    return [(rows[folds != fold], rows[folds == fold]) for fold in sorted(set(folds.tolist()))]
+
+
+def lay_out(data: Dataset, study: Study) -> Layout:
+    """Draw the folds of both loops."""
+    design, everyone = study.design, np.arange(len(data.X))
+    nest = design.outer == design.inner + 1
+    given = _given_folds(data, design)
+    if given is not None and (tested := _test_part(given)) is not None:
+        train, test = everyone[~tested], everyone[tested]
+        _check_classes(data, train)
+        fold = Fold(0, 0, train, test, _inner_folds(data, study, train))
+        design = design.model_copy(update={"repeats": 1})
+        return Layout(design, [fold], [], train, [fold.inner], np.arange(1))
+
+    _check_classes(data, everyone)
+    patients = int(data.patients.max()) + 1
+    if given is not None:
+        assignments = [np.unique(given, return_inverse=True)[1]]
+    elif isinstance(design.outer, str) or design.outer >= patients:
+        assignments = [data.patients]
+    else:
+        rng = np.random.default_rng(study.seed)
+        assignments = [
+            stratified(data.codes, data.patients, design.outer, rng) for _ in range(design.repeats)
+        ]
+    count = int(assignments[0].max()) + 1
+    nest = count > 2 and (nest or count == design.inner + 1)
+
+    folds, choosing = [], []
+    for repeat, assignment in enumerate(assignments):
+        choosing.append(divide(everyone, assignment))
+        for number, (train, test) in enumerate(choosing[-1]):
+            inner = divide(train, assignment[train]) if nest else _inner_folds(data, study, train)
+            folds.append(Fold(repeat, number, train, test, inner))
+    pairs = _pair_folds(data, study) if count == patients else []
+    resolved = Design(
+        outer=design.outer if isinstance(design.outer, str) and data.folds is None else count,
+        inner=count - 1 if nest else design.inner,
+        repeats=len(assignments),
+    )
+    names = np.arange(count) if given is None else np.unique(given)
+    return Layout(resolved, folds, pairs, everyone, choosing, names)
+
+
+def _inner_folds(data: Dataset, study: Study, train: Ints) -> list[tuple[Ints, Ints]]:
+    if len(set(data.patients[train].tolist())) < 2:
+        raise GemsError("A fold leaves only one patient to train on. Use more, or smaller, folds.")
+    rng = np.random.default_rng(seed_for(study.seed, train))
+    folds = stratified(data.codes[train], data.patients[train], study.design.inner, rng)
+    return divide(train, folds)
+
+
+def _pair_folds(data: Dataset, study: Study) -> list[Fold]:
+    """Leave-pair-out: each fold holds one patient of every class, until all have been out."""
+    rng = np.random.default_rng(study.seed)
+    members = [np.unique(data.patients[data.codes == c]) for c in range(len(data.classes))]
+    longest = max(map(len, members))
+    chosen = {
+        frozenset(together.tolist()): None
+        for _ in range(AUC_PAIRINGS if study.metric == "auc" else 1)
+        for together in np.column_stack([np.resize(rng.permutation(m), longest) for m in members])
+    }
+    folds = []
+    for number, together in enumerate(chosen):
+        out = np.isin(data.patients, list(together))
+        train = np.flatnonzero(~out)
+        if len(set(data.patients[train].tolist())) > 1:
+            inner = _inner_folds(data, study, train)
+            folds.append(Fold(0, number, train, np.flatnonzero(out), inner))
+    return folds
+
+
+def _given_folds(data: Dataset, design: Design) -> Labels | None:
+    """The user's folds, or the batches for leave-one-batch-out, once they are known to be sound."""
+    given, what = data.folds, "fold"
+    if design.outer == "batch":
+        if data.batches is None or given is not None:
+            raise GemsError('outer = "batch" needs the batch column (--batch), and no --folds.')
+        given, what = data.batches, "batch"
+    if given is None:
+        return None
+    if given.dtype.kind in "OU":
+        given = np.array([str(value).strip() for value in given])
+        if all(value.isdecimal() for value in given):
+            given = given.astype(np.intp)
+        elif {value.lower() for value in given} & _TRAIN:
+            given = np.char.lower(given)
+    names, folds = np.unique(given, return_inverse=True)
+    if len(names) < 2:
+        raise GemsError(f"Every sample has the {what} '{names[0]}'. At least two are needed.")
+    home = np.empty(data.patients.max() + 1, np.intp)
+    home[data.patients] = folds
+    torn = np.isin(data.patients, data.patients[home[data.patients] != folds])
+    if torn.any():
+        raise GemsError(
+            f"Samples of one patient are not all in one {what}, so the patient would be tested by "
+            f"a model trained on them: {listed(np.array(data.samples)[torn])}. Put each patient "
+            f"in one {what}, or leave those samples out."
+        )
+    return given
+
+
+def _test_part(given: Labels) -> Labels | None:
+    """The tested samples, if the folds are a train-test split."""
+    names = {str(name) for name in given}
+    if not names & _TRAIN:
+        return None
+    if not names & _TEST or names - _TRAIN - _TEST:
+        raise GemsError(
+            f"A train-test split may hold only 'train' and 'test', not {listed(sorted(names))}. "
+            "Correct the fold column, or number the folds."
+        )
+    return np.isin(given, list(_TEST))
+
+
+def _check_classes(data: Dataset, rows: Ints) -> None:
+    pairs = set(zip(data.codes[rows].tolist(), data.patients[rows].tolist(), strict=True))
+    sizes = np.bincount([code for code, _ in pairs], minlength=len(data.classes))
+    if np.count_nonzero(sizes) < 2:
+        raise GemsError(
+            f"Every training sample has the diagnosis '{data.classes[sizes.argmax()]}', and at "
+            "least two classes are needed. Check that --target names the diagnosis column."
+        )
+    if (sizes == 1).any():
+        raise GemsError(
+            "A class needs at least two patients, one to learn from and one to test, and these "
+            f"have one: {listed(data.classes[sizes == 1])}. Drop or merge them, or add patients. "
+            "If they are not diagnoses, name the right column with --target."
+        )

@@ -1,0 +1,189 @@
+"""A study resolved for a dataset: its folds, its configurations and the work they imply."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gemsdx.arrays import Ints
+from gemsdx.caching import once
+from gemsdx.dataset import Dataset
+from gemsdx.engine.folds import Fold, lay_out, seed_for
+from gemsdx.engine.training import Samples, Table, TrainingSet
+from gemsdx.errors import GemsError
+from gemsdx.plugins.bases import Shape
+from gemsdx.plugins.catalog import Origin, catalog
+from gemsdx.plugins.hooks import Metric
+from gemsdx.plugins.parameters import check_count
+from gemsdx.plugins.steps import Chain, ClassifierStep, SelectorStep, Step
+from gemsdx.study import Entry, Study
+
+
+class Configuration(NamedTuple):
+    """For each stage, the number of its entry in the study and the place in that entry's grid."""
+
+    normalizer: tuple[int, int]
+    selector: tuple[int, int]
+    classifier: tuple[int, int]
+
+
+class Plan:
+    """Everything that is settled before a search starts. Bad studies are refused here."""
+
+    def __init__(self, data: Dataset, study: Study | None = None) -> None:
+        study = Study() if study is None else study
+        if not isinstance(data, Dataset):
+            raise GemsError("Give the data as gemsdx.Dataset(X, y) or gemsdx.read(path).")
+        if not isinstance(study, Study):
+            raise GemsError("Give the study as gemsdx.Study(...) or gemsdx.Study.load(path).")
+        if blockers := data.source.get("blockers"):
+            raise GemsError(" ".join(blockers))
+        self.data, self._given = data, study
+        self.metric: Metric = catalog().find("metrics", study.metric)
+        if self.metric.by_class:
+            raise GemsError(
+                f"'{study.metric}' has a value for each class, so it cannot choose a model. "
+                "Use balanced-accuracy, or name a positive class and a target sensitivity."
+            )
+        self.layout = lay_out(data, study)
+        smallest = min(len(train) for fold in self.layout.folds for train, _ in fold.inner)
+        shape = Shape(smallest, data.X.shape[1], len(data.classes))
+        self.normalizers = _distinct(Chain(e.name, e.params, shape) for e in study.normalizers)
+        self.selectors = _distinct(SelectorStep(e.name, e.params, shape) for e in study.selectors)
+        self.classifiers = _distinct(
+            ClassifierStep(e.name, e.params, shape) for e in study.classifiers
+        )
+        self._stages = (self.normalizers, self.selectors, self.classifiers)
+        self.size = int(np.prod([sum(map(len, stage)) for stage in self._stages], dtype=float))
+        check_count(self.size)
+        self.table = Table(data.X)
+        self.complete = not np.isnan(data.X.sum())
+        self.batches = (
+            None if data.batches is None else np.unique(data.batches, return_inverse=True)[1]
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Plan, (self.data, self._given)
+
+    @once
+    def study(self) -> Study:
+        """The study with every default and every grid written out."""
+        names = ("normalizers", "selectors", "classifiers")
+        sections = {
+            name: [Entry(**step.entry()) for step in stage]
+            for name, stage in zip(names, self._stages, strict=True)
+        }
+        return self._given.model_copy(update={"design": self.layout.design, **sections})
+
+    @once
+    def configurations(self) -> list[Configuration]:
+        """Every configuration, in the order in which a task scores them."""
+        places = [
+            [(entry, place) for entry, step in enumerate(stage) for place in range(len(step))]
+            for stage in self._stages
+        ]
+        return list(itertools.starmap(Configuration, itertools.product(*places)))
+
+    @once
+    def precedence(self) -> Ints:
+        """The configurations in the order written, which settles ties."""
+        entries = [[entry for entry, _ in each] for each in self.configurations]
+        return np.array(sorted(range(self.size), key=entries.__getitem__))
+
+    def describe(self, configuration: int) -> dict[str, dict[str, Any]]:
+        """A configuration as three study entries: `normalizer`, `selector` and `classifier`."""
+        chosen = zip(
+            Configuration._fields, self._stages, self.configurations[configuration], strict=True
+        )
+        return {
+            kind: {"name": stage[entry].name, **stage[entry].points[place]}
+            for kind, stage, (entry, place) in chosen
+        }
+
+    def label(self, configuration: int) -> str:
+        """A configuration in one line."""
+        return " > ".join(map(label, self.describe(configuration).values()))
+
+    @property
+    def steps(self) -> list[Step]:
+        """Every plugin in use, with the links of chains and the members of ensembles."""
+        return [part for stage in self._stages for step in stage for part in step.parts()]
+
+    @property
+    def origins(self) -> dict[str, Origin]:
+        """Where each plugin in use came from, by `kind/name`."""
+        used = [(step.kind, step.name.lower()) for step in self.steps]
+        used.append(("metrics", self.metric.name.lower()))
+        return {f"{kind}/{name}": catalog().origins[kind, name] for kind, name in used}
+
+    @property
+    def estimates(self) -> bool:
+        """Whether the outer loop runs (tasks II and III)."""
+        return self._given.task != "build"
+
+    @property
+    def builds(self) -> bool:
+        """Whether a final model is fitted (tasks I and III)."""
+        return self._given.task != "estimate"
+
+    @property
+    def outer_folds(self) -> list[Fold]:
+        """The folds of the outer loop, then any that only give AUC its pairs."""
+        return [*self.layout.folds, *self.layout.pairs] if self.estimates else []
+
+    @property
+    def choosing(self) -> list[list[tuple[Ints, Ints]]]:
+        """For each repeat, the splits on which the final configuration is chosen."""
+        if self.metric.within_fold and self.layout.pairs:
+            return [[(fold.train, fold.test) for fold in self.layout.pairs]]
+        return self.layout.choosing
+
+    @once
+    def splits(self) -> list[tuple[Ints, Ints]]:
+        """Every training and test set that the search asks for, in order and with repeats."""
+        nested = [s for fold in self.outer_folds for s in (*fold.inner, (fold.train, fold.test))]
+        return nested + [split for repeat in self.choosing for split in repeat]
+
+    @once
+    def training_sets(self) -> int:
+        """How many distinct training sets the search fits every configuration on."""
+        return len({train.tobytes() for train, _ in self.splits})
+
+    @property
+    def models(self) -> int:
+        """How many models the search builds."""
+        return self.training_sets * self.size + self.builds
+
+    def training_set(self, train: Ints, held_out: Ints | None = None) -> TrainingSet:
+        """The raw values of some samples, and of others to score."""
+        data = self.data
+        samples = Samples(
+            data.codes[train],
+            len(data.classes),
+            data.patients[train],
+            None if self.batches is None else self.batches[train],
+            seed_for(self._given.seed, train),
+        )
+        rows = train if held_out is None else np.concatenate([train, held_out])
+        return TrainingSet(self.table, rows, samples, self.table.columns)
+
+
+def label(entry: dict[str, Any]) -> str:
+    """A study entry in a few words."""
+    params = ", ".join(
+        f"{key}={' & '.join(m['name'] for m in value) if key == 'members' else _short(value)}"
+        for key, value in entry.items()
+        if key != "name"
+    )
+    return f"{entry['name']} ({params})" if params else str(entry["name"])
+
+
+def _short(value: Any) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _distinct(steps: Iterable[Any]) -> list[Any]:
+    return list({repr(step.entry()): step for step in steps}.values())

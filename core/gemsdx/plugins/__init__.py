@@ -1,0 +1,1 @@
+"""The contracts that every algorithm keeps, and how algorithms are found."""

@@ -1,0 +1,101 @@
+"""Multiclass SVMs made of binary machines: one versus rest, one versus one, and DAGSVM."""
+
+from __future__ import annotations
+
+import itertools
+from functools import cache
+
+import numpy as np
+
+from gemsdx import Array, Floats, Grid, TrainingSet
+from gemsdx_plugins.classifiers.kernels import KernelMachine, Machines, balancing_weights, settings
+from gemsdx_plugins.classifiers.smo import solve_grid
+
+# The score of a winner that lost one of its contests: just above every other class's.
+_NARROW_WIN = 1e-9
+
+
+@cache
+def _against_rest(classes: int) -> Floats:
+    """Machines x classes. A machine's value is positive for the classes marked -1."""
+    return (1 - 2 * np.eye(classes))[1 if classes == 2 else 0 :]
+
+
+@cache
+def _in_pairs(classes: int) -> Floats:
+    pairs = itertools.combinations(np.eye(classes), 2)
+    return np.array([first - second for first, second in pairs])
+
+
+def _binary_machines(train: TrainingSet, grid: Grid, signs: Floats) -> Machines:
+    """Classifiers that ask for the same machines, as OVO and DAGSVM do, share them."""
+    kernels, solves = settings(grid)
+
+    def solve() -> Machines:
+        shape = train.gram, train.norms, train.n_genes, train.y
+        return Machines(*solve_grid(*shape, signs, balancing_weights(train), kernels, solves))
+
+    return train.shared((signs.tobytes(), kernels.tobytes(), solves.tobytes()), solve)
+
+
+class OneVersusRest(KernelMachine):
+    """A machine for each class against the rest; the furthest positive hyperplane wins."""
+
+    def machines(self, train: TrainingSet, grid: Grid) -> Machines:
+        return _binary_machines(train, grid, _against_rest(train.n_classes))
+
+    def combine(self, values: Array, classes: int) -> Array:
+        if classes > 2:
+            return values
+        return values * values.__array_namespace__().asarray(np.array([-1.0, 1.0]))
+
+
+class _Pairwise(KernelMachine):
+    """A machine for each pair of classes.
+
+    A class's score is its worst margin against any other, which is positive only for a class that
+    wins every contest. Where none does, the rule's winner is lifted just above the rest.
+    """
+
+    def machines(self, train: TrainingSet, grid: Grid) -> Machines:
+        return _binary_machines(train, grid, _in_pairs(train.n_classes))
+
+    def winner(self, margins: Array, classes: int) -> Array:
+        """Each sample's class, from samples x class x opponent margins (0 against itself)."""
+        raise NotImplementedError
+
+    def combine(self, values: Array, classes: int) -> Array:
+        xp = values.__array_namespace__()
+        signs = _in_pairs(classes)
+        machine = (np.abs(signs)[:, :, None] * np.abs(signs)[:, None, :]).argmax(axis=0)
+        side = np.sign(np.subtract.outer(np.arange(classes), np.arange(classes))).astype(float)
+        spread = xp.take(values, xp.asarray(machine.ravel()), axis=1)
+        margins = xp.reshape(spread, (-1, classes, classes)) * xp.asarray(side)
+        worst = xp.min(margins + xp.asarray(np.diag([np.inf] * classes)), axis=2)
+        won = self.winner(margins, classes)[:, None] == xp.asarray(np.arange(classes))
+        return xp.where(won & (worst <= 0), _NARROW_WIN, worst)
+
+
+class OneVersusOne(_Pairwise):
+    """The class with the most wins; ties go to the furthest hyperplane."""
+
+    def winner(self, margins: Array, classes: int) -> Array:
+        xp = margins.__array_namespace__()
+        wins = xp.sum(xp.astype(margins > 0, xp.float64), axis=2)
+        tied = wins == xp.max(wins, axis=1, keepdims=True)
+        return xp.argmax(xp.where(tied, xp.max(margins, axis=2), -1.0), axis=1)
+
+
+class DagSvm(_Pairwise):
+    """The first and last remaining classes meet, and the loser drops out (Platt 2000)."""
+
+    def winner(self, margins: Array, classes: int) -> Array:
+        xp = margins.__array_namespace__()
+        flat = xp.reshape(margins, (-1, classes * classes))
+        first = xp.zeros_like(flat[:, :1], dtype=xp.int64)
+        for distance in range(classes - 1, 0, -1):
+            contests = xp.asarray(np.arange(classes - distance) * (classes + 1) + distance)
+            here = first == xp.asarray(np.arange(classes - distance))
+            lost = here & (xp.take(flat, contests, axis=1) < 0)
+            first = first + xp.sum(xp.astype(lost, xp.int64), axis=1, keepdims=True)
+        return first[:, 0]

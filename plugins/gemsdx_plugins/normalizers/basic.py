@@ -1,0 +1,65 @@
+"""The normalizers that most studies use."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from gemsdx import (
+    AffineNormalizer,
+    Array,
+    Floats,
+    Grid,
+    Normalizer,
+    Selection,
+    Selector,
+    TrainingSet,
+    jit,
+)
+
+
+@jit
+def reciprocal(spread: Floats) -> Floats:
+    """1 / spread, and 1 for a constant gene, as in scikit-learn."""
+    return 1 / np.where(spread == 0, 1.0, spread)
+
+
+class Identity(Selector):
+    """Keeps every gene as it is."""
+
+    def select(self, train: TrainingSet, grid: Grid) -> Sequence[Selection]:
+        return [Selection(None)] * len(grid)
+
+
+class MinMax(AffineNormalizer):
+    """Maps each gene's training range to [low, high], and does not clip."""
+
+    def __init__(self, low: float = 0.0, high: float = 1.0) -> None:
+        self.low = low
+        self.high = high
+
+    def affine(self, train: TrainingSet) -> tuple[Floats, Floats]:
+        if not self.low < self.high:
+            raise ValueError("low must be less than high")
+        smallest, largest = train.range
+        scale = reciprocal(largest - smallest) * (self.high - self.low)
+        return (smallest - self.low / scale if self.low else smallest), scale
+
+
+class ZScore(AffineNormalizer):
+    """Gives each gene a training mean of 0 and a standard deviation of 1."""
+
+    def affine(self, train: TrainingSet) -> tuple[Floats, Floats]:
+        return train.mean, reciprocal(train.deviation)
+
+
+class Log(Normalizer):
+    """sign(x) log2(1 + |x|): the usual log2(1 + x), extended to old arrays' negative values."""
+
+    per_sample = per_gene = True
+
+    def apply(self, X: Array) -> Array:
+        xp = X.__array_namespace__()
+        return xp.sign(X) * xp.log(1 + xp.abs(X)) / math.log(2)

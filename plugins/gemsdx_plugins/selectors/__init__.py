@@ -1,0 +1,20 @@
+"""The built-in gene selectors."""
+
+from __future__ import annotations
+
+from gemsdx import Plugin, hookimpl
+from gemsdx_plugins.normalizers.basic import Identity
+from gemsdx_plugins.selectors.filters import BetweenWithin, KruskalWallis, S2nOvo, S2nOvr
+
+SIZES = {"genes": [25, 50, 100, 500, 1000]}
+
+
+@hookimpl
+def register_selectors() -> list[Plugin]:
+    return [
+        Plugin("none", Identity(), description="Every gene"),
+        Plugin("bw", BetweenWithin(), SIZES, "Between-class over within-class sum of squares"),
+        Plugin("s2n-ovr", S2nOvr(), SIZES, "Signal to noise of each class against the rest"),
+        Plugin("s2n-ovo", S2nOvo(), SIZES, "Signal to noise of each pair of classes"),
+        Plugin("kw", KruskalWallis(), SIZES, "Kruskal-Wallis one-way analysis of ranks"),
+    ]

@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from gemsdx.plugins.steps import ClassifierStep as ClassifierStep
     from gemsdx.readers import read as read
     from gemsdx.result import Result as Result
+    from gemsdx.scoring import SMALLEST_PROBABILITY as SMALLEST_PROBABILITY
     from gemsdx.scoring import Predictions as Predictions
     from gemsdx.study import Study as Study
 
@@ -70,6 +71,7 @@ _HOMES = {
     "Predictions": "scoring",
     "RankingSelector": "plugins.bases",
     "Result": "result",
+    "SMALLEST_PROBABILITY": "scoring",
     "Selection": "plugins.bases",
     "Selector": "plugins.bases",
     "Shape": "plugins.bases",

@@ -16,3 +16,8 @@ def jit(function: F) -> F:
     An integer where a float was compiled compiles again, so coerce arguments before the call.
     """
     return cast(F, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+
+
+def inline(function: F) -> F:
+    """A piece of a `jit` function that is compiled into its caller, for the innermost loops."""
+    return cast(F, numba.njit(forceinline=True, error_model="numpy")(function))

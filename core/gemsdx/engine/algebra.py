@@ -5,20 +5,40 @@ from __future__ import annotations
 import numpy as np
 
 from gemsdx.arrays import Bools, Floats, Ints, Labels
-from gemsdx.compiled import jit
+from gemsdx.compiled import inline, jit
+from gemsdx.lanes import WIDTH, fill, greater, lesser, load_some, multiply_add, store_some
 
-# Genes a block: the running sums of one block stay in the fastest cache.
 _BLOCK = 512
+
+
+@inline
+def gather_row(
+    row: Floats, columns: Ints, adjacent: bool, shift: Floats, scale: Floats, out: Floats
+) -> None:
+    """(row[columns] - shift) * scale; `adjacent` columns are read as one run."""
+    if adjacent:
+        run = row[columns[0] :]
+        for j in range(len(columns)):
+            out[j] = (run[j] - shift[j]) * scale[j]
+    else:
+        for j in range(len(columns)):
+            out[j] = (row[np.uintp(columns[j])] - shift[j]) * scale[j]
+
+
+@inline
+def are_adjacent(columns: Ints) -> bool:
+    adjacent = len(columns) > 0
+    for j in range(len(columns)):
+        adjacent &= columns[j] == columns[0] + j
+    return adjacent
 
 
 @jit
 def gather(values: Floats, rows: Ints, columns: Ints, shift: Floats, scale: Floats) -> Floats:
     """(values[rows, columns] - shift) * scale, in one pass."""
-    out = np.empty((len(rows), len(columns)))
+    out, adjacent = np.empty((len(rows), len(columns))), are_adjacent(columns)
     for i in range(len(rows)):
-        row = values[rows[i]]
-        for j in range(len(columns)):
-            out[i, j] = (row[np.uintp(columns[j])] - shift[j]) * scale[j]
+        gather_row(values[rows[i]], columns, adjacent, shift, scale, out[i])
     return out
 
 
@@ -30,38 +50,35 @@ def summarise(values: Floats, rows: Ints, y: Ints, k: int) -> tuple[Floats, Floa
     constant gene gets exactly zero.
     """
     p = values.shape[1]
-    means, squares = np.zeros((k, p)), np.zeros((k, p))
-    low, high = values[rows[0]].copy(), values[rows[0]].copy()
+    means, squares = np.empty((k, p)), np.empty((k, p))
+    lows, highs = values[rows[0]].copy(), values[rows[0]].copy()
+    members = np.empty(len(rows) + 1, np.intp)
     for c in range(k):
-        members = rows[y == c]
-        for start in range(0, p, _BLOCK):
-            block = slice(start, start + _BLOCK)
-            pivot, total, square = values[members[0], block], means[c, block], squares[c, block]
-            lo, hi = low[block], high[block]
-            for member in members:
-                row = values[member, block]
-                for j in range(len(row)):
-                    total[j] += row[j] - pivot[j]
-                    square[j] += (row[j] - pivot[j]) ** 2
-                    lo[j], hi[j] = min(lo[j], row[j]), max(hi[j], row[j])
-            for j in range(len(pivot)):
-                square[j] = max(square[j] - total[j] * total[j] / len(members), 0.0)
-                total[j] = pivot[j] + total[j] / len(members)
-    return means, squares, low, high
-
-
-def products(
-    values: Floats, rows: Ints, n: int, columns: Ints, shift: Floats, scale: Floats
-) -> tuple[Floats, Floats]:
-    """Every row's inner products with the first `n` rows, and with itself."""
-    gram, norms = np.zeros((len(rows), n)), np.zeros(len(rows))
-    for start in range(0, len(columns), 2048):
-        part = slice(start, start + 2048)
-        block = gather(values, rows, columns[part], shift[part], scale[part])
-        gram[:n] += block[:n] @ block[:n].T
-        gram[n:] += block[n:] @ block[:n].T
-        norms += np.einsum("ij,ij->i", block, block)
-    return gram, norms
+        count = 0
+        for i in range(len(rows)):
+            members[count] = rows[i] * p
+            count += y[i] == c
+        share = fill(1 / count)
+        for j in range(0, p, WIDTH):
+            left = p - j
+            pivot = load_some(values, members[0] + j, left)
+            low, high = (
+                lesser(load_some(lows, j, left), pivot),
+                greater(load_some(highs, j, left), pivot),
+            )
+            gaps = square = fill(0.0)
+            for i in range(1, count):
+                value = load_some(values, members[i] + j, left)
+                gaps, square = (
+                    gaps + (value - pivot),
+                    multiply_add(value - pivot, value - pivot, square),
+                )
+                low, high = lesser(low, value), greater(high, value)
+            store_some(means, c * p + j, left, pivot + gaps * share)
+            store_some(squares, c * p + j, left, greater(square - gaps * gaps * share, fill(0.0)))
+            store_some(lows, j, left, low)
+            store_some(highs, j, left, high)
+    return means, squares, lows, highs
 
 
 def sort_genes(values: Floats) -> tuple[Labels, Bools]:

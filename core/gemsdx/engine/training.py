@@ -13,6 +13,7 @@ from gemsdx.arrays import Bools, Floats, Ints, Labels
 from gemsdx.caching import Sharing, once
 from gemsdx.engine import algebra
 from gemsdx.engine.folds import divide, stratified
+from gemsdx.engine.gram import products
 
 
 class Table(Sharing):
@@ -217,7 +218,7 @@ class TrainingSet(Sharing):
     @once
     def _products(self) -> tuple[Floats, Floats]:
         done = self._head.n_genes if self._head else 0
-        gram, norms = algebra.products(
+        gram, norms = products(
             self._table.values, self._rows, self.n, *self._view(slice(done, None))
         )
         if self._head:

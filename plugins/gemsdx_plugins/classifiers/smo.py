@@ -1,10 +1,29 @@
-"""Sequential minimal optimization with second-order pair selection (Fan, Chen and Lin 2005)."""
+"""Sequential minimal optimization with second-order pair selection (Fan, Chen and Lin 2005).
+
+It starts from zero, breaks ties and stops as LIBSVM does, so that where the tolerance decides a
+prediction it mostly decides it the same way. Multipliers are signed: `beta` is label x alpha, and
+the `residual` of a sample is its label less its decision value without the bias.
+"""
 
 from __future__ import annotations
 
 import numpy as np
 
 from gemsdx import Floats, Ints, jit
+from gemsdx.lanes import (
+    WIDTH,
+    empty,
+    fill,
+    greater,
+    greatest,
+    load,
+    load_some,
+    multiply_add,
+    store,
+    tag_of_greatest,
+    tagged,
+    total,
+)
 from gemsdx_plugins.classifiers.kernels import (
     BALANCED,
     COST,
@@ -14,38 +33,10 @@ from gemsdx_plugins.classifiers.kernels import (
     kernel_matrix,
 )
 
-
-@jit
-def solve(
-    K: Floats, sign: Floats, cost: Floats, tolerance: float, limit: int
-) -> tuple[Floats, float, bool]:
-    n = len(sign)
-    beta, f = np.zeros(n), sign.copy()
-    upper, lower = np.where(sign > 0, cost, 0.0), np.where(sign > 0, 0.0, -cost)
-    done = False
-    for _ in range(limit):
-        i, top, bottom, j, gain = -1, -np.inf, np.inf, -1, 0.0
-        for t in range(n):
-            if beta[t] < upper[t] and f[t] >= top:
-                i, top = t, f[t]
-        for t in range(n):
-            if beta[t] > lower[t]:
-                bottom = min(bottom, f[t])
-                if f[t] < top:
-                    g = (top - f[t]) ** 2 / max(K[i, i] + K[t, t] - 2 * K[i, t], 1e-12)
-                    if g >= gain:
-                        j, gain = t, g
-        if top - bottom < tolerance or j < 0:
-            done = True
-            break
-        step = (top - f[j]) / max(K[i, i] + K[j, j] - 2 * K[i, j], 1e-12)
-        step = min(step, upper[i] - beta[i], beta[j] - lower[j])
-        beta[i] = upper[i] if step == upper[i] - beta[i] else beta[i] + step
-        beta[j] = lower[j] if step == beta[j] - lower[j] else beta[j] - step
-        for t in range(n):
-            f[t] -= step * (K[i, t] - K[j, t])
-    free = (beta > lower) & (beta < upper)
-    return beta, f[free].mean() if free.any() else (top + bottom) / 2, done
+# Added to a residual to bar its sample from a choice. Finite, so that it can carry a tag.
+_BARRED = 1e300
+# LIBSVM's stand-in for a curvature that is not positive.
+_FLAT = 1e-12
 
 
 @jit
@@ -59,30 +50,143 @@ def solve_grid(
     kernels: Floats,
     solves: Floats,
 ) -> tuple[Floats, Floats, Floats, int]:
-    n = len(y)
-    coefficients = np.zeros((len(solves), len(signs), n))
-    biases = np.zeros((len(solves), len(signs)))
-    values = np.zeros((len(solves), len(gram) - n, len(signs)))
-    stopped = 0
+    """The fields of `Machines`, for every configuration of `Settings` and every row of `signs`.
+
+    `signs` is machines x classes: a machine's value is positive for the classes marked -1,
+    negative for those marked 1, and it is not trained on those marked 0.
+    """
+    n, machines = len(y), len(signs)
+    coefficients = np.zeros((len(solves), machines, n))
+    biases = np.zeros((len(solves), machines))
+    values = np.empty((len(solves), len(gram) - n, machines))
+    members, stopped = np.empty(n + 1, np.intp), 0
+    # Machines that train on every sample share one matrix, and are solved together.
+    together = machines if np.count_nonzero(signs) == signs.size else 1
     for place in range(len(kernels)):
-        K = kernel_matrix(gram, norms, genes, kernels[place])
-        for m in range(len(signs)):
-            members = np.flatnonzero(signs[m][y])
-            part = np.ascontiguousarray(K[members][:, members])
-            for c in range(len(solves)):
-                if solves[c, KERNEL] == place:
-                    cost = solves[c, COST] * (
-                        weights[y[members]] if solves[c, BALANCED] else np.ones(len(members))
-                    )
-                    beta, bias, done = solve(
-                        part,
-                        signs[m][y[members]],
-                        cost,
-                        solves[c, TOLERANCE],
-                        int(solves[c, LIMIT]),
-                    )
-                    stopped += not done
-                    coefficients[c, m][members], biases[c, m] = -beta, -bias
-                    for t in range(n, len(K)):
-                        values[c, t - n, m] = (K[t] * coefficients[c, m]).sum() - bias
+        kernel = kernel_matrix(gram, norms, genes, kernels[place])
+        chosen = np.flatnonzero(solves[:, KERNEL] == place)
+        for first in range(0, machines, together):
+            size = 0
+            for t in range(n):
+                members[size] = t
+                size += signs[first, y[t]] != 0
+            count = together * len(chosen)
+            bounds, stops = np.empty((count, size)), np.empty((count, 2))
+            for q in range(count):
+                c, m = chosen[q // together], first + q % together
+                stops[q, 0], stops[q, 1] = solves[c, TOLERANCE], solves[c, LIMIT]
+                for t in range(size):
+                    label = y[members[t]]
+                    weight = weights[label] if solves[c, BALANCED] else 1.0
+                    bounds[q, t] = signs[m, label] * solves[c, COST] * weight
+            betas, offsets, unfinished = _solve(kernel, members[:size], bounds, stops)
+            stopped += unfinished
+            for q in range(count):
+                c, m = chosen[q // together], first + q % together
+                biases[c, m] = -offsets[q]
+                for t in range(size):
+                    coefficients[c, m, members[t]] = -betas[q, t]
+                for row in range(n, len(kernel)):
+                    sums, own = fill(0.0), (c * machines + m) * n
+                    for t in range(0, n, WIDTH):
+                        factor = load_some(coefficients, own + t, n - t)
+                        sums = multiply_add(load_some(kernel, row * n + t, n - t), factor, sums)
+                    values[c, row - n, m] = total(sums) + biases[c, m]
     return coefficients, biases, values, stopped
+
+
+@jit
+def _solve(
+    kernel: Floats, members: Ints, bounds: Floats, stops: Floats
+) -> tuple[Floats, Floats, int]:
+    """Solve several problems on one kernel; each multiplier lies between 0 and its signed bound.
+
+    One iteration is a chain of dependent steps, so the problems take turns at each step and the
+    processor overlaps them. Returns multipliers, biases and how many met their iteration limit.
+    """
+    count, n = bounds.shape
+    K, diagonal = empty(n, n), empty(1, n)
+    width, mask = K.shape[1], WIDTH - 1
+    while mask < width - 1:
+        mask = 2 * mask + 1
+    residual, no_rise, no_fall = empty(count, n), empty(count, n), empty(count, n)
+    betas, biases = np.zeros((count, n)), np.full(count, np.nan)
+    diagonal[:] = 0
+    for i in range(n):
+        for t in range(n):
+            K[i, t] = kernel[np.uintp(members[i]), np.uintp(members[t])]
+        for t in range(n, width):
+            K[i, t] = 0
+        diagonal[0, i] = K[i, i]
+        if not abs(K[i, i]) < _BARRED:
+            return betas, biases, 0
+    for q in range(count):
+        for t in range(width):
+            label = np.sign(bounds[q, t]) if t < n else 0.0
+            residual[q, t] = label
+            no_rise[q, t] = 0.0 if label > 0 else _BARRED
+            no_fall[q, t] = 0.0 if label < 0 else _BARRED
+
+    live, rising, falling = np.arange(count), np.zeros(count, np.uintp), np.zeros(count, np.uintp)
+    steps, alive, iteration, unfinished = np.zeros(count), count, 0, 0
+    while alive:
+        # Apply the last step, and find the multiplier that gains most from rising.
+        for a in range(alive):
+            q = np.uintp(live[a])
+            own, first, second = (
+                live[a] * width,
+                np.intp(rising[q]) * width,
+                np.intp(falling[q]) * width,
+            )
+            step, best = fill(steps[q]), fill(-np.inf)
+            for t in range(0, width, WIDTH):
+                change = load(K, second + t) - load(K, first + t)
+                moved = multiply_add(step, change, load(residual, own + t))
+                store(residual, own + t, moved)
+                best = greater(tagged(moved - load(no_rise, own + t), t, mask), best)
+            rising[q] = tag_of_greatest(best, mask)
+        # Find the partner with which it lowers the objective most.
+        for a in range(alive):
+            q = np.uintp(live[a])
+            i = rising[q]
+            own, first = live[a] * width, np.intp(i) * width
+            top, corner, best = fill(residual[q, i]), fill(diagonal[0, i]), fill(-1.0)
+            for t in range(0, width, WIDTH):
+                gap = greater(top - load(residual, own + t) - load(no_fall, own + t), fill(0.0))
+                curve = multiply_add(fill(-2.0), load(K, first + t), corner + load(diagonal, t))
+                best = greater(tagged(gap * gap / greater(curve, fill(_FLAT)), t, mask), best)
+            falling[q] = tag_of_greatest(best, mask)
+        # Move the pair, or finish.
+        kept = 0
+        for a in range(alive):
+            q = np.uintp(live[a])
+            i, j = rising[q], falling[q]
+            top = residual[q, i] - no_rise[q, i]
+            gap = top - residual[q, j] - no_fall[q, j]
+            spent = iteration >= stops[q, 1]
+            if spent or not gap >= stops[q, 0]:
+                lowest = fill(-np.inf)
+                for t in range(live[a] * width, (live[a] + 1) * width, WIDTH):
+                    lowest = greater(fill(0.0) - load(residual, t) - load(no_fall, t), lowest)
+                bottom = -greatest(lowest)
+                converged = not (top - bottom >= stops[q, 0] and gap > 0)
+                if spent or converged:
+                    unfinished += not converged
+                    free, sums = 0, 0.0
+                    for t in range(n):
+                        inside = no_rise[q, t] + no_fall[q, t] == 0
+                        free, sums = free + inside, sums + inside * residual[q, t]
+                    biases[q] = sums / free if free else (top + bottom) / 2
+                    continue
+            ceiling, floor = max(bounds[q, i], 0.0), min(bounds[q, j], 0.0)
+            up, down = ceiling - betas[q, i], betas[q, j] - floor
+            curve = max(diagonal[0, i] + diagonal[0, j] - 2 * K[i, j], _FLAT)
+            steps[q] = size = min(gap / curve, up, down)
+            betas[q, i] = ceiling if size == up else betas[q, i] + size
+            betas[q, j] = floor if size == down else betas[q, j] - size
+            no_rise[q, i], no_fall[q, i] = _BARRED * (size == up), 0.0
+            no_rise[q, j], no_fall[q, j] = 0.0, _BARRED * (size == down)
+            live[kept] = live[a]
+            kept += 1
+        alive, iteration = kept, iteration + 1
+    return betas, biases, unfinished

@@ -1,0 +1,94 @@
+"""Writing to the terminal. Users' text is never read as markup or as control characters."""
+
+from __future__ import annotations
+
+import json
+import re
+import shutil
+import sys
+import textwrap
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import typer
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else on stdout.")]
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: object) -> str:
+    """The text with terminal control characters written out."""
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], str(text))
+
+
+def say(text: object = "", *, err: bool = False, bold: bool = False) -> None:
+    """Print a line as it is, so that paths and commands can be copied."""
+    typer.secho(printable(text), err=err, bold=bold or None)
+
+
+def paragraph(text: str, *, indent: str = "", err: bool = False) -> None:
+    """Print prose, wrapped between words when a person is reading it."""
+    if (sys.stderr if err else sys.stdout).isatty():
+        width = min(shutil.get_terminal_size().columns, 100) - len(indent)
+        lines = textwrap.wrap(text, max(width, 20), break_long_words=False, break_on_hyphens=False)
+        text = f"\n{' ' * len(indent)}".join(lines)
+    say(indent + text, err=err)
+
+
+def warn(text: str) -> None:
+    """Print a warning on standard error."""
+    paragraph(text, indent="Warning: ", err=True)
+
+
+def print_json(value: Any) -> None:
+    """Print strict JSON: NumPy values become plain ones, and NaN and infinity null."""
+    from gemsdx_registry.record import plain
+
+    print(json.dumps(plain(value), indent=2, allow_nan=False))
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[Any]], *, indent: str = "") -> None:
+    """Print aligned columns, never cut or folded. Floats get three decimals; None is blank."""
+    from rich.cells import cell_len
+
+    values = [list(row) for row in rows]
+    lines = [[_cell(value) for value in row] for row in (header, *values)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    numeric = [any(isinstance(row[i], int | float) for row in values) for i in range(len(header))]
+    for number, line in enumerate(lines):
+        gaps = (" " * (width - cell_len(text)) for text, width in zip(line, widths, strict=True))
+        cells = [
+            gap + text if right else text + gap
+            for text, gap, right in zip(line, gaps, numeric, strict=True)
+        ]
+        say(indent + "  ".join(cells).rstrip(), bold=number == 0)
+
+
+def _cell(value: Any) -> str:
+    if value is None or value != value:
+        return ""
+    return f"{value:.3f}" if isinstance(value, float) else " ".join(printable(value).split())
+
+
+@contextmanager
+def progress(description: str) -> Iterator[Callable[[int, int], None]]:
+    """A `progress(done, total)` callback that draws a bar on standard error, if it is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    with bars.Progress(
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    ) as bar:
+        task = bar.add_task(printable(description), total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

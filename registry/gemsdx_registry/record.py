@@ -1,0 +1,54 @@
+"""The files of a run: JSON with a format version, TOML, HTML and ONNX, and never a pickle."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from gemsdx.errors import GemsError
+
+FORMAT = 1
+
+SUMMARY = "result.json"
+STUDY = "study.toml"
+REPORT = "report.html"
+CARD = "card.md"
+ONNX = "model.onnx"
+# Each is NAME.json, in the layout that `mlflow.load_table` reads and MLflow's UI shows.
+TABLES = ("predictions", "by_classifier", "choices", "configurations", "genes")
+
+
+def plain(value: Any) -> Any:
+    """The value in strict JSON's types."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(each) for each in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, str | int) else str(value)
+
+
+def write_json(path: Path, value: Any, indent: int | None = None) -> None:
+    """Write strict JSON."""
+    path.write_text(json.dumps(plain(value), indent=indent, allow_nan=False), "utf-8")
+
+
+def parse_summary(content: bytes, where: object) -> dict[str, Any]:
+    """The contents of a `result.json`, if this version of gemsdx can read them."""
+    try:
+        summary: dict[str, Any] = json.loads(content)
+        newer = summary["format"] > FORMAT
+    except (ValueError, KeyError, TypeError):
+        raise GemsError(f"The {SUMMARY} of {where} is damaged. Restore it from a copy.") from None
+    if newer:
+        raise GemsError(
+            f"The {SUMMARY} of {where} has format {summary['format']}, and this gemsdx reads "
+            f"format {FORMAT}. Upgrade gemsdx."
+        )
+    return summary

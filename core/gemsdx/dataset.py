@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -10,7 +11,12 @@ from typing import Any
 import numpy as np
 
 from gemsdx.arrays import Floats, Ints, Labels
-from gemsdx.errors import GemsError
+from gemsdx.errors import GemsError, listed
+
+_PER_SAMPLE = ("y", "groups", "folds", "batches")
+_PARTS = ("X", "genes", "samples", *_PER_SAMPLE, "columns", "notes", "source")
+# Samples with fewer distinct values than this can be identical by chance.
+_TELLING_VALUES = 5
 
 
 class Dataset:
@@ -20,6 +26,10 @@ class Dataset:
     split and `batches` the declared batches: each has one value a sample, or is None. `columns`
     keeps every other per-sample column, `notes` says what reading dropped or merged, and `source`
     describes where the table came from.
+
+    `X` may be an array, a sparse matrix, a pandas or polars DataFrame, or AnnData. With the last
+    three, `y`, `groups`, `folds` and `batches` may name a column, and a pandas Series is aligned
+    by its index.
     """
 
     def __init__(
@@ -36,25 +46,72 @@ class Dataset:
         notes: Sequence[str] = (),
         source: Mapping[str, Any] | None = None,
     ) -> None:
-        self.X: Floats = np.ascontiguousarray(X, dtype=np.float64)
+        given = dict(zip(_PER_SAMPLE, (y, groups, folds, batches), strict=True))
+        others = dict(columns or {})
+        if hasattr(X, "columns") or hasattr(X, "obs_names"):
+            from gemsdx.readers.frames import take_apart
+
+            frame = take_apart(X, list(given.values()))
+            given = {what: frame.per_sample(what, values) for what, values in given.items()}
+            others = frame.columns | {k: frame.per_sample(k, v) for k, v in others.items()}
+            X, notes = frame.X, [*notes, *frame.notes]
+            genes = frame.genes if genes is None else genes
+            samples = frame.samples if samples is None else samples
+        self.X: Floats = _matrix(X)
         n, p = self.X.shape
-        self.genes = [f"gene{j + 1}" for j in range(p)] if genes is None else list(map(str, genes))
-        self.samples = (
-            [f"sample{i + 1}" for i in range(n)] if samples is None else list(map(str, samples))
-        )
-        self.y: Labels | None = None if y is None else np.asarray(y)
-        self.groups: Labels | None = None if groups is None else np.asarray(groups)
-        self.folds: Labels | None = None if folds is None else np.asarray(folds)
-        self.batches: Labels | None = None if batches is None else np.asarray(batches)
-        self.columns: dict[str, Labels] = {k: np.asarray(v) for k, v in (columns or {}).items()}
+        self.genes = _names("gene", genes, p)
+        self.samples = _names("sample", samples, n)
+        self.y: Labels | None = self._labels("y", given["y"])
+        self.groups: Labels | None = self._labels("groups", given["groups"])
+        self.folds: Labels | None = self._labels("folds", given["folds"])
+        self.batches: Labels | None = self._labels("batches", given["batches"])
+        self.columns: dict[str, Labels] = {k: _vector(k, v, n) for k, v in others.items()}
         self.notes = list(notes)
         self.source = dict(source or {})
+        self._refuse_infinity()
+
+    def _labels(self, what: str, values: Any) -> Labels | None:
+        if values is None:
+            return None
+        # NumPy would turn a NaN in a list of words into the word "nan".
+        labels = _vector(
+            what, np.array(values, object) if type(values) is list else values, len(self.X)
+        )
+        if labels.dtype.kind in "Of":
+            if absent := [s for s, v in zip(self.samples, labels, strict=True) if _is_missing(v)]:
+                raise GemsError(
+                    f"{what} is missing for {listed(absent, 4)}. Fill it in, or drop those samples."
+                )
+            labels = np.array(labels.tolist())
+        return labels
+
+    def _refuse_infinity(self) -> None:
+        step = max(1, (1 << 20) // self.X.shape[1])
+        for start in range(0, len(self.X), step):
+            if (infinite := np.isinf(self.X[start : start + step])).any():
+                i, j = np.argwhere(infinite)[0]
+                raise GemsError(
+                    f"The value of '{self.genes[j]}' for sample '{self.samples[start + i]}' is "
+                    "infinite, as the log of 0 is. Use log(x + 1), or mark the value as missing."
+                )
 
     @cached_property
     def _coded(self) -> tuple[Labels, Ints]:
         if self.y is None:
-            raise GemsError("The data has no diagnoses. Name their column with --target.")
+            choices = listed(f"'{name}'" for name in self.source.get("candidates", ()))
+            raise GemsError(
+                f"It is not clear which column holds the diagnoses. Name it with --target: {choices}."
+                if choices
+                else "The data has no diagnoses. Name their column with --target, or their file "
+                "with --labels."
+            )
         classes, codes = np.unique(self.y, return_inverse=True)
+        if classes.dtype.kind == "U" and classes[0] == "":
+            absent = listed((self.samples[i] for i in np.flatnonzero(codes == 0)), 4)
+            raise GemsError(
+                f"There is no diagnosis for {absent}. Read the file with its target named, which "
+                "leaves such samples out."
+            )
         return classes, codes
 
     @property
@@ -68,11 +125,32 @@ class Dataset:
         return self._coded[1]
 
     @cached_property
+    def copies(self) -> list[list[int]]:
+        """The sets of samples whose values are identical."""
+        sets = [list(range(len(self.X)))]
+        # A few genes tell nearly all samples apart; only the rest are compared in full.
+        for step in (max(1, self.X.shape[1] // 32), 1):
+            alike: dict[bytes, list[int]] = {}
+            for i in (i for found in sets for i in found):
+                values = (
+                    np.nan_to_num(self.X[i, ::step], nan=np.inf) if step == 1 else self.X[i, ::step]
+                )
+                alike.setdefault(hashlib.sha1((values + 0.0).data).digest(), []).append(i)
+            sets = [found for found in alike.values() if len(found) > 1]
+        return [found for found in sets if len(np.unique(self.X[found[0]])) >= _TELLING_VALUES]
+
+    @cached_property
     def patients(self) -> Ints:
-        """Each sample's unit of validation, numbered from 0: its group, or else itself."""
-        if self.groups is None:
-            return np.arange(len(self.X))
-        return np.unique(self.groups, return_inverse=True)[1]
+        """Each sample's unit of validation, numbered from 0: its group, or else itself.
+
+        The copies of a sample share a unit, whatever their names and groups.
+        """
+        units = np.arange(len(self.X))
+        if self.groups is not None:
+            units = np.unique(self.groups, return_inverse=True)[1]
+        for copies in self.copies:
+            units[np.isin(units, units[copies])] = units[copies].min()
+        return np.unique(units, return_inverse=True)[1]
 
     @cached_property
     def digest(self) -> str:
@@ -84,19 +162,88 @@ class Dataset:
 
     def replace(self, **changes: Any) -> Dataset:
         """A copy with some of the constructor's arguments changed."""
-        names = "X y genes samples groups folds batches columns notes source"
-        return Dataset(**{name: getattr(self, name) for name in names.split()} | changes)
+        if changes.keys() <= {*_PER_SAMPLE, "notes", "source"}:
+            parts = {k: self._labels(k, v) for k, v in changes.items() if k in _PER_SAMPLE}
+            return self._with(changes | parts)
+        return Dataset(**{name: getattr(self, name) for name in _PARTS} | changes)
 
     def take(self, samples: Any = None, genes: Any = None) -> Dataset:
         """The given samples and genes, each named by indices or a mask."""
-        changes: dict[str, Any] = {"X": self.X}
+        changes: dict[str, Any] = {}
+        X = self.X
         if samples is not None:
-            changes = {
-                name: np.asarray(getattr(self, name))[samples]
-                for name in ("X", "y", "samples", "groups", "folds", "batches")
-                if getattr(self, name) is not None
-            }
-            changes["columns"] = {name: values[samples] for name, values in self.columns.items()}
+            rows = np.arange(len(X))[samples]
+            X = X[rows]
+            changes = {k: v[rows] for k in _PER_SAMPLE if (v := getattr(self, k)) is not None}
+            changes["samples"] = [self.samples[i] for i in rows.tolist()]
+            changes["columns"] = {name: values[rows] for name, values in self.columns.items()}
         if genes is not None:
-            changes |= {"X": changes["X"][:, genes], "genes": np.asarray(self.genes)[genes]}
-        return self.replace(**changes)
+            kept = np.arange(X.shape[1])[genes]
+            X = X.take(kept, axis=1)
+            changes["genes"] = [self.genes[j] for j in kept.tolist()]
+        return self._with(changes | {"X": X})
+
+    def _with(self, changes: dict[str, Any]) -> Dataset:
+        """A copy with parts that need no checking."""
+        copy = object.__new__(Dataset)
+        vars(copy).update({name: getattr(self, name) for name in _PARTS} | changes)
+        copy.notes, copy.source, copy.columns = [*copy.notes], {**copy.source}, {**copy.columns}
+        if copy.X is self.X and "copies" in vars(self):
+            copy.copies = self.copies
+        return copy
+
+    def __repr__(self) -> str:
+        parts = [f"{len(self.samples):,} samples x {len(self.genes):,} genes"]
+        if self.y is not None:
+            sizes = sorted(Counter(self.y.tolist()).items())
+            parts.append(listed(f"{'no label' if name == '' else name} ({n})" for name, n in sizes))
+        parts += [what for what in _PER_SAMPLE[1:] if getattr(self, what) is not None]
+        return f"<Dataset: {'; '.join(parts)}>"
+
+
+def _matrix(X: Any) -> Floats:
+    try:
+        values = np.asarray(X.toarray() if hasattr(X, "toarray") else X)
+        if values.dtype.kind == "c":
+            raise TypeError("they are complex")
+        matrix = np.ascontiguousarray(values, np.float64)
+    except (TypeError, ValueError) as error:
+        raise GemsError(
+            f"X must be a table of numbers, with NaN where one is missing ({error}). "
+            "To read a file, use gemsdx.read."
+        ) from None
+    if matrix.ndim != 2 or not matrix.size:
+        raise GemsError(
+            f"X must have samples in rows and genes in columns, but its shape is {matrix.shape}."
+        )
+    return matrix
+
+
+def _names(noun: str, given: Sequence[Any] | None, n: int) -> list[str]:
+    if given is None:
+        return [f"{noun}{i + 1}" for i in range(n)]
+    names = list(map(str, given))
+    if len(names) != n:
+        raise GemsError(f"X has {n:,} {noun}s but {len(names):,} {noun} names. Give one for each.")
+    if len(set(names)) < n:
+        repeated = listed((name for name, times in Counter(names).items() if times > 1), 4)
+        remedy = "Merge them, as gemsdx.read does" if noun == "gene" else "Give each its own id"
+        raise GemsError(f"Some {noun} ids repeat: {repeated}. {remedy}.")
+    return names
+
+
+def _vector(what: str, values: Any, n: int) -> Labels:
+    vector: Labels = np.asarray(values)
+    if vector.shape not in ((n,), (n, 1)):
+        raise GemsError(
+            f"X has {n:,} samples (rows), but {what} has the shape {vector.shape}. Give one value "
+            "for each sample; if the samples are in columns, transpose X."
+        )
+    return vector.reshape(n)
+
+
+def _is_missing(value: Any) -> bool:
+    try:
+        return value is None or bool(value != value)
+    except TypeError:  # pandas.NA has no truth value
+        return True

@@ -2,28 +2,275 @@
 
 from __future__ import annotations
 
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
 
 from gemsdx.dataset import Dataset
+from gemsdx.errors import GemsError, listed, suggestion
+from gemsdx.readers import samples as per_sample
+from gemsdx.readers.fields import ids_of
+from gemsdx.readers.formats import read_table
+from gemsdx.readers.genes import GeneMap, apparent_scale, distinct_genes, drop_empty
+from gemsdx.readers.sheets import join, read_sheet
+from gemsdx.readers.table import Request, Table, count
+from gemsdx.readers.vocabulary import find
+
+File: TypeAlias = str | os.PathLike[str]
+Names: TypeAlias = str | Sequence[str] | None
 
 
-def read(path: str | Path, target: str | None = None, **options: Any) -> Dataset:
-    """Read a delimited table with samples in rows."""
-    import pandas as pd
+def read(
+    path: File,
+    target: str | None = None,
+    *,
+    labels: File | None = None,
+    groups: str | None = None,
+    folds: str | None = None,
+    batch: str | None = None,
+    covariates: Names = None,
+    exclude: Names = None,
+    keep: Names = None,
+    gene_map: File | Mapping[str, str] | Sequence[File] | None = None,
+    class_pattern: str | None = None,
+    group_pattern: str | None = None,
+    samples_in: Literal["rows", "columns"] | None = None,
+    id_column: str | None = None,
+    sheet: str | None = None,
+    drop_classes: Names = None,
+    keep_classes: Names = None,
+    merge_classes: Mapping[str, Sequence[str]] | Names = None,
+    drop_absent: bool = False,
+    merge: Literal["sum", "mean"] | None = None,
+    expected_genes: Iterable[str] | None = None,
+    unlabelled: Literal["drop", "keep"] | None = None,
+) -> Dataset:
+    """Read an expression table in any supported format, keeping the file's sample order.
 
-    frame = pd.read_csv(path, sep="," if ".csv" in str(path) else "\t", index_col=0)
-    target = target or ("class" if "class" in frame else None)
-    roles = {"y": target, "groups": options.get("groups"), "folds": options.get("folds")}
-    roles["batches"] = options.get("batch")
-    taken = {role: frame.pop(name).to_numpy(str) for role, name in roles.items() if name}
-    aside = [*options.get("exclude", ()), *options.get("covariates", ())]
-    values = frame.drop(columns=aside).select_dtypes("number")
-    return Dataset(
-        values.to_numpy(),
-        genes=list(values.columns),
-        samples=list(frame.index),
-        columns={name: frame[name].to_numpy() for name in frame.columns.difference(values.columns)},
-        source={"path": str(path), "merge": "mean", "blockers": [], "options": options},
-        **taken,
+    Most options are the command line's data flags, which docs/input.md describes. Three serve
+    prediction. `expected_genes` are a model's genes, which settle the orientation; with them no
+    sample is dropped for its label. `merge` forces how repeated genes are merged. `unlabelled`
+    says what becomes of samples with no diagnosis: by default they are dropped if a target or
+    labels were given, and otherwise kept with the label ''.
+    """
+    options = _checked(locals())
+    predicting = expected_genes is not None
+    sample_sheet = read_sheet(Path(labels).expanduser()) if labels else None
+    mapping = GeneMap(options["gene_map"]) if gene_map else None
+    rows = sample_sheet.rows if sample_sheet else []
+    positional = bool(sample_sheet and sample_sheet.positional)
+    expected = frozenset(map(str, () if expected_genes is None else expected_genes))
+    request = Request(
+        Path(path).expanduser(),
+        target=None if labels or class_pattern else target,
+        aside=[*filter(None, [target, groups, folds, batch]), *options.get("covariates", ())],
+        exclude=options.get("exclude", ()),
+        keep=options.get("keep", ()),
+        samples_in=options.get("samples_in"),
+        id_column=id_column,
+        sheet=sheet,
+        drop_absent=drop_absent,
+        expected_genes=expected,
+        known_genes=expected | mapping.names() if mapping else expected,
+        known_samples=frozenset(cell for row in rows for cell in row[:3] if not positional),
+        sample_count=len(rows) if positional else None,
     )
+    table = read_table(request)
+    _check_table(request, table)
+    from_sheet = join(table, sample_sheet) if sample_sheet else []
+    excluded = _check_names(request, table, strict=not predicting)
+
+    scale = apparent_scale(table.X)
+    merge = merge or ("sum" if scale == "counts" else "mean")
+    repeated = distinct_genes(
+        table, mapping, merge, [find(k, table.genes) or k for k in request.keep]
+    )
+    if not predicting:
+        drop_empty(table)
+    if not table.genes:
+        raise request.error("no named gene with values is left. Check the header and --exclude.")
+
+    asked = bool(target or labels or class_pattern)
+    drop = unlabelled == "drop" if unlabelled else asked and not predicting
+    source = {
+        "path": str(path),
+        "format": table.format,
+        "orientation": f"samples in {table.samples_in}",
+        "scale": scale,
+        "merge": merge,
+        "repeated": repeated,
+        "options": options,
+    }
+    return _assemble(table, source, from_sheet, excluded, drop, predicting)
+
+
+def _checked(arguments: dict[str, Any]) -> dict[str, Any]:
+    """The options that were given, as JSON can hold them."""
+    choices = {"samples_in": "rows columns", "merge": "sum mean", "unlabelled": "drop keep"}
+    lists = "covariates exclude keep gene_map drop_classes keep_classes merge_classes"
+    options: dict[str, Any] = {}
+    for name, value in arguments.items():
+        if name in ("path", "expected_genes") or value is None or value is False:
+            continue
+        if name in choices and (value := str(value).lower()) not in choices[name].split():
+            allowed = " or ".join(choices[name].split())
+            raise GemsError(f"--{name.replace('_', '-')} is {allowed}, not '{value}'.")
+        if isinstance(value, Mapping):
+            value = [dict(value)] if name == "gene_map" else per_sample.parse_merges(value)
+        elif name in lists.split():
+            several = isinstance(value, Iterable) and not isinstance(value, str)
+            value = [str(item) for item in (value if several else [value])]
+        elif value is not True:
+            value = str(value)
+        if value and name not in ("merge", "unlabelled"):
+            options[name] = value
+    for column, pattern in (("target", "class_pattern"), ("groups", "group_pattern")):
+        if column in options and pattern in options:
+            raise GemsError(f"Give --{column} or --{pattern.replace('_', '-')}, not both.")
+    return options
+
+
+def _check_table(request: Request, table: Table) -> None:
+    if not table.X.size:
+        lacking = "samples" if not len(table.X) else "genes"
+        raise request.error(
+            f"no {lacking} were found, reading it as {table.format} with samples in "
+            f"{table.samples_in}. Check the separator and the header; labels go after --labels."
+        )
+    if request.drop_absent and table.format != "RES":
+        raise request.error("--drop-absent needs the calls of a RES file. Leave the flag out.")
+    ids = table.samples or []
+    if "" in ids:
+        raise request.error(f"sample number {ids.index('') + 1} has no id. Give it one.")
+    if repeated := [name for name, n in Counter(ids).items() if n > 1]:
+        raise request.error(
+            f"sample ids repeat: {listed(repeated, 4)}. Give each sample its own id, and name a "
+            "column of patients with --groups. If these are genes, set --samples-in."
+        )
+    if any("\ufffd" in "".join(cells) for cells in (ids, table.genes, *table.columns.values())):
+        table.notes.append(
+            "Some names are not UTF-8 text and show as \ufffd. Save the file as UTF-8."
+        )
+
+
+def _check_names(request: Request, table: Table, strict: bool) -> set[str]:
+    """Refuse a name in --exclude or --keep that the file lacks; give the excluded columns."""
+    known = [*table.columns, *table.ignored, table.id_name]
+    for flag, names in (("--exclude", request.exclude), ("--keep", request.keep)):
+        choices = known if flag == "--exclude" else [*table.genes, *(table.samples or ())]
+        for name in names:
+            if strict and not find(name, choices):
+                hint = suggestion(name, filter(None, [*known, *table.genes]), limit=8)
+                if find(name, known):
+                    hint = "Only a numeric column of the table itself can be kept as a gene."
+                raise request.error(f"there is no column '{name}' for {flag}. {hint}")
+    if found := [name for name in request.exclude if find(name, known)]:
+        table.notes.append(f"Excluded {listed(found)}.")
+    return {found for name in request.exclude if (found := find(name, table.columns))}
+
+
+def _assemble(
+    table: Table,
+    source: dict[str, Any],
+    from_sheet: list[str],
+    excluded: set[str],
+    drop_unlabelled: bool,
+    predicting: bool,
+) -> Dataset:
+    options = source["options"]
+    ids = table.samples or ids_of("sample", len(table.X))
+    names = {
+        job: per_sample.column_name(table, options[job], f"--{job}")
+        for job in ("target", "groups", "folds", "batch")
+        if job in options
+    }
+    for job, pattern in (("target", "class_pattern"), ("groups", "group_pattern")):
+        if pattern in options:
+            names[job] = f"{pattern.removesuffix('_pattern')} from id"
+            flag = "--" + pattern.replace("_", "-")
+            table.columns[names[job]] = per_sample.from_ids(ids, options[pattern], flag)
+    covariates = [
+        per_sample.column_name(table, name, "--covariates")
+        for name in options.get("covariates", ())
+    ]
+    taken = [name for job, name in names.items() if job != "target"]
+    choices = per_sample.candidates(table, [*taken, *covariates, *excluded])
+    target = names.get("target") or per_sample.evident_target(table, choices, from_sheet)
+    if target and target in [*taken, *covariates]:
+        raise GemsError(f"'{target}' is the diagnosis, so it can have no other job. Name another.")
+
+    stays = np.ones(len(ids), bool)
+    y = None
+    edits = [options.get(f"{edit}_classes", ()) for edit in ("merge", "keep", "drop")]
+    if target:
+        real = table.columns[target] if table.diagnosis == target and from_sheet else edits[1]
+        cells = per_sample.labels_of(table, target, real)
+        merges = per_sample.parse_merges(edits[0])
+        cells, kept = per_sample.edit_classes(table, cells, merges, *edits[1:], not predicting)
+        y, stays = np.array(cells), np.array(kept)
+        if drop_unlabelled:
+            _leave_out(table, ids, stays, y == "", f"with no label in '{target}'")
+    elif any(edits):
+        raise GemsError(f"To choose classes, name their column with --target: {listed(choices)}.")
+    if drop_unlabelled:
+        empty = np.isnan(table.X[:, 0])
+        empty[empty] = np.isnan(table.X[empty]).all(axis=1)
+        _leave_out(table, ids, stays, empty, "with no values")
+    if not stays.any():
+        raise GemsError(f"No sample is left. {' '.join(table.notes[-2:])} Check --target.")
+    if not stays.all():
+        table.X, y = table.X[stays], None if y is None else y[stays]
+        ids = np.array(ids)[stays].tolist()
+        table.columns = {k: np.array(v)[stays].tolist() for k, v in table.columns.items()}
+
+    jobs = {
+        job: per_sample.labels_of(table, name) for job, name in names.items() if job != "target"
+    }
+    blockers = table.blockers + per_sample.undeclared_patients(
+        table, _filled(table, ids, jobs, names), excluded
+    )
+    folds: Any = jobs.get("folds")
+    if folds and all(fold.removeprefix("-").isdecimal() for fold in folds):
+        folds = [int(fold) for fold in folds]
+    used = {*names.values(), target} - set(covariates)
+    source |= {"target": target, "candidates": choices, "covariates": covariates}
+    data = Dataset(
+        table.X,
+        genes=table.genes,
+        samples=ids,
+        groups=jobs.get("groups"),
+        folds=folds,
+        batches=jobs.get("batch"),
+        columns={k: per_sample.typed(k, v) for k, v in table.columns.items() if k not in used},
+        notes=table.notes,
+        source=source | {"blockers": blockers},
+    )
+    return per_sample.join_copies(data if y is None else data.replace(y=y))
+
+
+def _leave_out(table: Table, ids: list[str], stays: Any, leaves: Any, why: str) -> None:
+    if gone := [ids[i] for i in np.flatnonzero(stays & leaves)]:
+        table.notes.append(f"Left out {count(len(gone), 'sample')} {why}: {listed(gone, 4)}.")
+        stays &= ~leaves
+
+
+def _filled(
+    table: Table, ids: list[str], jobs: dict[str, list[str]], names: dict[str, str]
+) -> list[str] | None:
+    """Deal with samples that lack a patient, batch or fold; give the patients."""
+    for job, cells in jobs.items():
+        lacking = [i for i, cell in enumerate(cells) if not cell]
+        if not lacking:
+            continue
+        who = f"'{names[job]}' is empty for {listed((ids[i] for i in lacking), 4)}"
+        if job == "folds":
+            raise GemsError(f"{who}. Give every sample a fold, or leave it out with --exclude.")
+        for i in lacking:
+            cells[i] = f"{ids[i]} alone" if job == "groups" else "unknown"
+        outcome = "each is its own patient" if job == "groups" else "their batch is 'unknown'"
+        table.notes.append(f"{who}: {outcome}.")
+    return jobs.get("groups")

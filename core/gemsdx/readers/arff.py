@@ -1,0 +1,75 @@
+"""Weka's ARFF, dense or sparse. SciPy's reader refuses the repeated gene ids of real files."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from gemsdx.readers.fields import separate
+from gemsdx.readers.parsing import read_grid
+from gemsdx.readers.table import Request, Table
+from gemsdx.readers.text import Dialect, Lines, decode
+from gemsdx.readers.vocabulary import Role, role
+
+_QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
+_VALUE = re.compile(rf"{_QUOTED}|[^\s,{{}}]+")
+_NUMERIC = ("numeric", "real", "integer")
+
+
+def _plain(token: str) -> str:
+    return re.sub(r"\\(.)", r"\1", token[1:-1]) if token[0] in "'\"" else token
+
+
+def read(request: Request, lines: Lines) -> Table:
+    names, kinds = [], []
+    for line in lines:
+        text = decode(line).strip()
+        if text.lower().startswith("@data"):
+            break
+        if match := _ATTRIBUTE.match(text):
+            names.append(_plain(match[1]).strip())
+            kinds.append(match[2])
+            if match[2].lower().startswith("relational"):
+                raise lines.error("relational attributes cannot be read. Flatten them in Weka.")
+    else:
+        raise lines.error("an ARFF file needs an @data line. Export it again.")
+    if not names:
+        raise lines.error("no @attribute line comes before @data. Export the file again.")
+    others = [j for j, kind in enumerate(kinds) if not kind.lower().startswith(_NUMERIC)]
+    nominal = [j for j in others if kinds[j].startswith("{")]
+    # What a sparse row leaves out is 0, which for a nominal attribute is its first value.
+    zeros = [next(iter(_VALUE.findall(kind)), "?") if kind[0] == "{" else "0" for kind in kinds]
+    spelled = [j for j, name in enumerate(names) if request.is_special(name)] + others
+    rows = Lines(lines.path, _rows(lines, zeros), start=lines.number + 1)
+    grid = read_grid(rows, Dialect(","), len(names), spelled)
+
+    ids = next((j for j, name in enumerate(names) if role(name) in (Role.SAMPLE_ID, Role.ID)), None)
+    if request.id_column:
+        ids = request.choose_column(names)
+    samples, skip = (None, []) if ids is None else (grid.column(ids), [ids])
+    about = [j for j in others if j != ids]
+    table = separate(request, "ARFF", grid, names, samples, "rows", (), skip, about)
+    named = any(role(name) is Role.DIAGNOSIS for name in table.columns)
+    if not named and nominal and nominal[-1] == len(names) - 1:
+        table.diagnosis = names[-1]
+    return table
+
+
+def _rows(lines: Lines, zeros: list[str]) -> Iterator[bytes]:
+    """Each line as plain CSV."""
+    for line in lines:
+        if line.lstrip().startswith(b"%"):
+            yield b""
+        elif not re.search(rb"""['"{%\t]""", line):
+            yield line
+        else:
+            text = decode(line).strip()
+            tokens = _VALUE.findall(re.sub(r",\s*\{[^{}]*\}$|\s%[^'\"]*$", "", text))
+            if text.startswith("{"):
+                given = dict(zip(tokens[::2], tokens[1::2], strict=False))
+                tokens = [given.pop(str(j), zero) for j, zero in enumerate(zeros)]
+                if given:
+                    raise lines.error(f"there is no attribute {min(given)}. Export the file again.")
+            cells = ('"' + _plain(token).replace('"', '""') + '"' for token in tokens)
+            yield ",".join(cells).encode()

@@ -1,0 +1,147 @@
+"""Delimited text: with a header, with R's short header, or with none (GEMS and HTSeq)."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from gemsdx.errors import listed
+from gemsdx.readers.fields import ids_of, separate
+from gemsdx.readers.grid import Grid
+from gemsdx.readers.head import Head, read_head
+from gemsdx.readers.layout import arrange, looks_like_classes
+from gemsdx.readers.parsing import read_grid
+from gemsdx.readers.table import Request, Table, count
+from gemsdx.readers.text import Lines, trimmed
+from gemsdx.readers.vocabulary import GENE_LIKE, Role, number, role
+
+_NAMES = {"\t": "TSV", ",": "CSV", " ": "space-separated text"}
+
+
+def read(request: Request, lines: Lines, separator: str | None = None) -> Table:
+    head = read_head(lines, separator)
+    notes: list[str] = []
+    above: list[str] = []
+
+    def next_row() -> list[str]:
+        head.rows.pop(0)
+        rows = (head.dialect.cells(line, lines) for line in lines)
+        return next(cells for cells in rows if any(cells))
+
+    if _has_header(head, request):
+        if _is_above_header(head.rows):
+            above = next_row()
+        header = next_row()
+    elif head.titles and head.titles[-1][0][:1] == "#" and len(head.titles[-1]) == head.width:
+        header = head.titles.pop()
+        header[0] = header[0].lstrip("# ")
+    else:
+        return _without_header(request, head, read_grid(lines, head.dialect, head.width))
+    if titles := [cells for cells in head.titles if not cells[0].startswith(("#", "```"))]:
+        first = next(cell for cell in titles[0] if cell)[:60]
+        notes.append(f"Skipped {count(len(titles), 'line')} above the header, from '{first}'.")
+
+    name = _NAMES.get(head.dialect.separator, "delimited text")
+    if len(header) == head.width - 1 and any(row[-1] for row in head.rows):
+        header, name = ["", *header], "R table"
+    elif not any(any(row[len(trimmed(header)) :]) for row in head.rows):
+        header = header[: max(head.width, len(trimmed(header)))]
+    else:
+        header = [*header, *[""] * (head.width - len(header))] if not header[-1] else header
+    spelled = [j for j, cell in enumerate(header) if j == 0 or request.is_special(cell)]
+    grid = read_grid(lines, head.dialect, len(header), spelled, request.is_special)
+    table = arrange(request, _producer(header) or name, header, grid)
+    table.notes[:0] = notes
+    if above and table.samples_in == "columns" and table.samples:
+        cells = ([""] * (name == "R table") + above + [""] * len(header))[: len(header)]
+        table.add_columns({cells[0] or "top row": cells}, header)
+    elif above:
+        table.notes.append(f"Skipped the row above the header: {listed(above, 4)}.")
+    return table
+
+
+def _producer(header: list[str]) -> str | None:
+    if header[:6] == ["Geneid", "Chr", "Start", "End", "Strand", "Length"]:
+        return "featureCounts"
+    return "cBioPortal" if header[0] in ("Hugo_Symbol", "Entrez_Gene_Id") else None
+
+
+def _has_header(head: Head, request: Request) -> bool:
+    first, *below = head.rows
+    values = [number(cell, head.dialect.decimal) for cell in first]
+    if not below:
+        return values[-1] is None or len(values) == 1
+    if len(first) == head.width - 1 or not first[0]:
+        return True
+    # A label such as "tumor" may open a table that has no header.
+    if request.is_named(first[0]) or role(first[0]) not in (None, Role.CLINICAL):
+        return True
+    last = [number(cell, head.dialect.decimal) for cell in below[-1]]
+    pairs = list(zip(values, last, strict=False))
+    if any(value is None and other is not None for value, other in pairs):
+        return True
+    if all(value is None for cell, value in zip(first, values, strict=True) if cell):
+        return True
+    # Only integer ids are left to tell from values: they differ from each other and from the body.
+    ids = [cell for cell, value in zip(first, values, strict=True) if value is not None]
+    known = request.known_genes | request.known_samples
+    if len(ids) > 2 and len(set(ids)) == len(ids) and known.issuperset(ids):
+        return True
+    fractions = [v for v in last if v is not None and math.isfinite(v) and v % 1]
+    distinct = all(cell.isdigit() for cell in ids) and len(set(ids)) > 0.9 * len(ids)
+    return distinct and len(ids) > 2 and 2 * len(fractions) > len(ids)
+
+
+def _is_above_header(rows: list[list[str]]) -> bool:
+    """Whether the first row names groups of columns, and the second the columns themselves."""
+    if len(rows) < 3:
+        return False
+    upper, lower = trimmed(rows[0])[1:], trimmed(rows[1])[1:]
+    repeats = len(set(upper)) < len(upper) and len(set(upper)) < len(set(lower))
+    return repeats and len(set(lower)) > 0.9 * len(lower) and all(number(c) is None for c in lower)
+
+
+def _without_header(request: Request, head: Head, grid: Grid) -> Table:
+    first = grid.column(0)
+    height, width = grid.values.shape
+    named = np.isnan(grid.values[:, 0]).mean() > 0.5
+    gene_ids = named and (
+        width == 2
+        or request.samples_in == "columns"
+        or any(name.startswith("__") or name in request.known_genes for name in first)
+        or (len(set(first)) > 0.9 * height and any(map(GENE_LIKE.match, first[:1000])))
+    )
+    if width == 2 and any(name.startswith("__") for name in first) or gene_ids:
+        stem = request.path.name.removesuffix(".gz").rsplit(".", 1)[0]
+        columns = [f"column {j + 1}" for j in range(width)]
+        table = separate(request, "HTSeq", grid.T, first, columns, "columns", skip_samples=[0])
+        n = len(table.X)
+        return replace(table, samples=[stem] if n == 1 else None)
+    if named and height > 3 and len(set(first)) > 0.9 * height:
+        skipped = " The line above it has too few names." if head.titles else ""
+        raise request.error(
+            f"the first row ({listed(head.rows[0], 3)}) holds values, not names.{skipped} "
+            "Add a header that names every column."
+        )
+    if request.samples_in == "columns":
+        grid = grid.T
+    return numbered(request, "GEMS text", grid, 0 if named else None)
+
+
+def numbered(request: Request, name: str, grid: Grid, class_column: int | None = None) -> Table:
+    """GEMS's own layout: no ids, samples in rows, and the class first if there is one."""
+    width = grid.values.shape[1]
+    if class_column is None and (request.target or looks_like_classes(grid.values[:, 0])):
+        class_column = 0
+    fields = ids_of("gene", width - (class_column is not None))
+    if class_column is not None:
+        fields.insert(class_column, "class")
+    table = separate(request, name, grid, fields, None, request.samples_in or "rows")
+    if class_column is None:
+        table.notes.append("The table has no names and no class: every column is read as a gene.")
+        return table
+    where = "first" if class_column == 0 else "last"
+    table.notes.append(f"The table has no names: its {where} column is read as the class.")
+    return replace(table, diagnosis="class")

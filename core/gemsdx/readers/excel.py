@@ -1,0 +1,69 @@
+"""Spreadsheets. A worksheet is read as the delimited table that it shows."""
+
+from __future__ import annotations
+
+import datetime
+import re
+import zipfile
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gemsdx.errors import listed
+from gemsdx.readers import delimited, limits
+from gemsdx.readers.table import Request, Table
+from gemsdx.readers.text import Lines
+from gemsdx.readers.vocabulary import spell
+
+_DIMENSION = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
+
+
+def read(request: Request) -> Table:
+    lines, notes = open_sheet(request)
+    table = delimited.read(request, lines, "\t")
+    return replace(table, format=request.path.suffix[1:].lower(), notes=notes + table.notes)
+
+
+def open_sheet(request: Request) -> tuple[Lines, list[str]]:
+    """The worksheet that was asked for, or else the largest, as tab-separated lines."""
+    from python_calamine import CalamineWorkbook, SheetTypeEnum
+
+    _check_size(request)
+    with request.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+        names = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
+        wanted = [request.choose(names, "worksheet")] if request.sheet else names
+        sheets = map(book.get_sheet_by_name, wanted)
+        sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
+    notes = []
+    if len(wanted) > 1:
+        others = listed(name for name in names if name != sheet.name)
+        notes.append(f"Read the largest worksheet, '{sheet.name}'; --sheet picks from: {others}.")
+
+    def rows() -> Iterator[bytes]:
+        for row in sheet.iter_rows() if sheet.height else ():
+            yield "\t".join(map(_cell, row)).encode()
+
+    return Lines(request.path, rows()), notes
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return spell(value)
+    if isinstance(value, datetime.date):
+        return value.isoformat().removesuffix("T00:00:00")
+    text = " ".join(str(value).split())
+    return '"' + text.replace('"', '""') + '"' if '"' in text else text
+
+
+def _check_size(request: Request) -> None:
+    if not zipfile.is_zipfile(request.path):
+        return
+    with zipfile.ZipFile(request.path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        limits.check(request.path, size, limits.MAX_SHEET_BYTES, "bytes in a spreadsheet")
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                match = _DIMENSION.search(member.read(4096))
+            if match:
+                width = sum((c - 64) * 26**i for i, c in enumerate(match[1][::-1]))
+                cells = width * int(match[2])
+                limits.check(request.path, cells, limits.MAX_SHEET_CELLS, "cells in a worksheet")

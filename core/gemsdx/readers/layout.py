@@ -1,0 +1,162 @@
+"""Which column names a table's rows, and whether those rows are samples or genes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from gemsdx.arrays import Floats
+from gemsdx.readers.fields import separate
+from gemsdx.readers.grid import Grid
+from gemsdx.readers.table import Request, Table
+from gemsdx.readers.vocabulary import GENE_LIKE, SAMPLE_LIKE, Role, find, key, role
+
+_ENDS_IN_ID = re.compile(r".*([\W_](?i:id|no|nr|number)|[a-z]I[dD])")
+_ABOUT_SAMPLES = (Role.DIAGNOSIS, Role.SPLIT, Role.PATIENT)
+_LOOK = 2000
+
+
+def arrange(request: Request, name: str, header: list[str], grid: Grid) -> Table:
+    """A table with a header, in either orientation."""
+    if not len(grid.values):
+        raise request.error("there is a header but no row of values. Export the table again.")
+    at = _id_column(request, header, grid)
+    ids = None if at is None else grid.column(at)
+    corner = "" if at is None else header[at]
+    names = [cell for j, cell in enumerate(header) if j != at]
+    samples_in, notes = request.samples_in, []
+    if ids is None and samples_in == "columns":
+        raise request.error("no column names the genes. Name it with --id-column.")
+    if ids is None:
+        samples_in = "rows"
+    elif samples_in is None:
+        samples_in = next(filter(None, _clues(request, corner, names, ids, grid)), None)
+        if samples_in is None:
+            samples_in = _by_shape(request, len(ids), len(names))
+            notes.append(
+                f"Only the shape suggests that the samples are in {samples_in}. "
+                "If they are not, say so with --samples-in."
+            )
+    skip = [] if at is None else [at]
+    if at != 0 and _is_row_counter(header[0], grid):
+        skip.append(0)
+    if ids is not None and samples_in == "columns":
+        table = separate(request, name, grid.T, ids, header, "columns", skip_samples=skip)
+    else:
+        table = separate(request, name, grid, header, ids, "rows", skip_fields=skip)
+    table.notes[:0] = notes
+    table.id_name = corner
+    return table
+
+
+def looks_like_classes(values: Floats) -> bool:
+    """Whether numbers are class codes: small integers that repeat, given the room."""
+    known = values[~np.isnan(values)]
+    small = bool(((known >= -1) & (known < 100) & (known == np.round(known))).all())
+    return small and len(known) > 0 and (len(known) < 10 or len(set(known)) <= len(known) / 2 + 1)
+
+
+def _is_row_counter(name: str, grid: Grid) -> bool:
+    """Whether the first column is the row numbers that pandas and R write."""
+    first = grid.values[:, 0]
+    unnamed = not name or role(name) is Role.ID or name in ("X", "V1", "...1")
+    return unnamed and bool((first == np.round(first)).all())
+
+
+def _id_column(request: Request, header: list[str], grid: Grid) -> int | None:
+    if request.id_column:
+        return request.choose_column(header)
+    roles = [None if name in request.expected_genes else role(name) for name in header]
+    genes = [j for j, found in enumerate(roles) if found is Role.GENE_ID]
+    if len(genes) > 1 and request.known_genes:
+        return max(genes, key=lambda j: len(request.known_genes.intersection(grid.column(j))))
+    first = grid.column(0)
+    is_text = np.isnan(grid.values[:, 0]).all() and any(first)
+    distinct = len(set(first)) / len(first)
+    if roles[0] in (Role.SAMPLE_ID, Role.GENE_ID) or (is_text and not header[0] and distinct > 0.5):
+        return 0
+    if Role.SAMPLE_ID in roles:
+        return roles.index(Role.SAMPLE_ID)
+    if is_text and distinct > 0.5 and roles[0] in (None, Role.ID):
+        is_target = find(request.target or "", header[:1]) and request.target
+        if not is_target and (distinct == 1 or not request.is_named(header[0])):
+            return 0
+    if genes or Role.ID in roles:
+        return genes[0] if genes else roles.index(Role.ID)
+    if Role.PATIENT in roles:
+        patients = grid.column(at := roles.index(Role.PATIENT))
+        if len(set(patients)) == len(patients):
+            return at
+    if header[0] in request.expected_genes or request.is_named(header[0]) or roles[0]:
+        return None
+    if not header[0] or _ENDS_IN_ID.fullmatch(header[0]):
+        return 0 if any(first) else None
+    return 0 if distinct == 1 and _are_integer_ids(request, first, grid.values) else None
+
+
+def _are_integer_ids(request: Request, cells: list[str], values: Floats) -> bool:
+    if len(cells) < 4 or not all(cell.isdigit() for cell in cells):
+        return False
+    others = values[:_LOOK, 1:100]
+    others = others[np.isfinite(others)]
+    known = len((request.known_genes | request.known_samples).intersection(cells))
+    counts_up = bool((np.diff(values[:, 0]) == 1).all()) and values[0, 0] <= 1
+    return counts_up or 2 * known > len(cells) or 2 * np.count_nonzero(others % 1) > len(others)
+
+
+def _side(across: float, down: float) -> str | None:
+    """Where the samples are, given the signs of genes across the header and down the ids."""
+    return "rows" if across > 2 * down else "columns" if down > 2 * across else None
+
+
+def _clues(
+    request: Request, corner: str, names: list[str], ids: list[str], grid: Grid
+) -> Iterator[str | None]:
+    """What each clue says about the orientation, the surest first."""
+
+    def matches(pattern: re.Pattern[str], cells: list[str]) -> int:
+        return sum(bool(pattern.match(cell)) for cell in cells[:_LOOK])
+
+    def overlap(known: Iterable[str], cells: list[str]) -> int:
+        # Small integers number samples as often as they name genes.
+        plain = {key(cell) for cell in cells if not (cell.isdigit() and int(cell) <= len(cells))}
+        return len(plain.intersection(map(key, known)))
+
+    aside = {name.casefold() for name in request.aside}
+    if aside:
+        yield _side(*(len(aside.intersection(map(str.casefold, cells))) for cells in (names, ids)))
+    if request.known_genes:
+        yield _side(overlap(request.known_genes, names), overlap(request.known_genes, ids))
+    if known := set(map(key, request.known_samples)):
+        yield _side(
+            *(len(known & set(map(key, cells))) / len(cells) for cells in (ids, names or [""]))
+        )
+    yield _side(*(sum(role(cell) in _ABOUT_SAMPLES for cell in cells) for cells in (names, ids)))
+    yield _side(
+        matches(GENE_LIKE, names) + matches(SAMPLE_LIKE, ids),
+        matches(GENE_LIKE, ids) + matches(SAMPLE_LIKE, names),
+    )
+    if role(corner) is Role.GENE_ID:
+        yield "columns"
+    if request.sample_count:
+        samples = [name for name in names if role(name) is None]
+        yield _side(len(ids) == request.sample_count, len(samples) == request.sample_count)
+    if Role.ANNOTATION in map(role, names) and len(ids) > len(names):
+        yield "columns"
+    texts = np.bincount(grid.text().rows, minlength=1)
+    if len(names) > 1 and texts.max() > len(names) and np.median(texts) <= 1:
+        yield "columns"
+    # UCSC Xena writes "sample" above its column of genes.
+    if role(corner) in (Role.SAMPLE_ID, Role.PATIENT) and len(ids) < max(5000, len(names)):
+        yield "rows"
+
+
+def _by_shape(request: Request, height: int, width: int) -> str:
+    if max(height, width) < max(500, 5 * min(height, width)):
+        raise request.error(
+            f"nothing shows whether the samples are the {height:,} rows or the {width:,} columns. "
+            "Say which with --samples-in rows or --samples-in columns."
+        )
+    return "rows" if width > height else "columns"

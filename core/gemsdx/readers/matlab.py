@@ -1,0 +1,130 @@
+"""MATLAB files: a matrix and a vector of classes, or one matrix with the class in it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gemsdx.errors import listed
+from gemsdx.readers import limits
+from gemsdx.readers.delimited import numbered
+from gemsdx.readers.fields import ids_of, separate
+from gemsdx.readers.frames import dense
+from gemsdx.readers.grid import Grid
+from gemsdx.readers.layout import looks_like_classes
+from gemsdx.readers.table import Request, Table
+from gemsdx.readers.vocabulary import Role, role, spell, tidy
+
+
+def read(request: Request) -> Table:
+    variables = _load(request)
+    matrices = [name for name, value in variables.items() if value.dtype.kind == "f"]
+    if not matrices:
+        raise request.error("there is no numeric matrix. Save X (samples by genes) and Y.")
+    largest = [n for n in matrices if n in ("X", "x")] or [
+        max(matrices, key=lambda n: variables[n].size)
+    ]
+    name = request.choose(matrices, "matrix") if request.sheet else largest[0]
+    X = variables.pop(name)
+    unread = [other for other in matrices if other != name and min(variables[other].shape) > 1]
+    vectors = {other: cells for other, value in variables.items() if (cells := _vector(value))}
+    labels = next((n for n in vectors if role(n) is Role.DIAGNOSIS or n == "gnd"), None)
+    if request.target in vectors:
+        labels = request.target
+    if labels is None and not any(len(cells) in X.shape for cells in vectors.values()):
+        table = _single(request, X)
+    else:
+        table = _with_vectors(request, X, vectors, labels)
+    if unread := [other for other in unread if other not in vectors and not request.sheet]:
+        table.notes.append(f"Read the matrix '{name}'; --sheet picks from: {listed(unread)}.")
+    return table
+
+
+def _load(request: Request) -> dict[str, Any]:
+    from scipy import io
+
+    if io.matlab.matfile_version(request.path)[0] == 2:
+        import h5py
+
+        with h5py.File(request.path) as file:
+            arrays = {k: v for k, v in file.items() if isinstance(v, h5py.Dataset) and v.ndim == 2}
+            for array in arrays.values():
+                limits.check_shape(request.path, *array.shape)
+            return {name: _from_hdf5(file, array) for name, array in arrays.items()}
+    for _, shape, _ in io.whosmat(request.path):
+        limits.check_shape(request.path, shape[0], math.prod(shape[1:]))
+    found = {k: v for k, v in io.loadmat(request.path).items() if not k.startswith("__")}
+    for name, value in list(found.items()):
+        if value.dtype.names and value.size == 1:
+            found |= {field: value[field].item() for field in found.pop(name).dtype.names}
+    return {
+        name: dense(value) if value.dtype.kind in "fiub" else value
+        for name, value in found.items()
+        if value.ndim <= 2
+    }
+
+
+def _from_hdf5(file: Any, array: Any) -> Any:
+    """Version 7.3 stores matrices transposed, text as code points and cells as references."""
+    values = array[()].T
+    if values.dtype.kind == "O":
+        return np.array(
+            [_from_hdf5(file, file[cell]).ravel()[0] for cell in values.ravel()], object
+        )
+    if array.attrs.get("MATLAB_class") == b"char":
+        return np.array(["".join(map(chr, row)) for row in values])
+    return dense(values)
+
+
+def _vector(value: Any) -> list[str]:
+    """A vector's entries as text, one-hot rows as class numbers, and nothing for a matrix."""
+    if value.ndim == 2 and min(value.shape) > 1:
+        one_hot = value.dtype.kind == "f" and np.isin(value, (0, 1)).all()
+        return (
+            [str(c + 1) for c in value.argmax(1)] if one_hot and (value.sum(1) == 1).all() else []
+        )
+    cells = (np.ravel(cell) for cell in value.ravel())
+    first = (cell[0] if cell.size else "" for cell in cells)
+    return [tidy(c) if isinstance(c, str) else spell(c) if np.isscalar(c) else "" for c in first]
+
+
+def _with_vectors(
+    request: Request, X: Any, vectors: dict[str, list[str]], labels: str | None
+) -> Table:
+    lengths = {role(name): len(cells) for name, cells in vectors.items()}
+    n = len(vectors[labels]) if labels else lengths.get(Role.SAMPLE_ID, request.sample_count)
+    if labels and n not in X.shape:
+        raise request.error(
+            f"'{labels}' has {n} entries, but the matrix is {X.shape[0]} by {X.shape[1]}. "
+            "Save one label for each sample."
+        )
+    turned = n != len(X) if n in X.shape else lengths.get(Role.GENE_ID) == len(X) != X.shape[1]
+    samples_in = request.samples_in or ("columns" if turned else "rows")
+    X = X.T if samples_in == "columns" else X
+
+    def named(wanted: Role, length: int) -> list[str] | None:
+        return next((v for k, v in vectors.items() if role(k) is wanted and len(v) == length), None)
+
+    genes = named(Role.GENE_ID, X.shape[1]) or ids_of("gene", X.shape[1])
+    samples = named(Role.SAMPLE_ID, len(X))
+    table = separate(request, "MATLAB", Grid.of(X), genes, samples, samples_in)
+    ids = (Role.SAMPLE_ID, Role.GENE_ID)
+    columns = {k: v for k, v in vectors.items() if len(v) == len(X) and role(k) not in ids}
+    table.add_columns(columns, samples)
+    return replace(table, diagnosis=labels if labels in columns else None)
+
+
+def _single(request: Request, X: Any) -> Table:
+    """The class is the first column, as GEMS has it, or else the last, or the first or last row."""
+    sides = [request.samples_in] if request.samples_in else ["rows", "columns"]
+    for samples_in in sides:
+        values = X.T if samples_in == "columns" else X
+        for j in (0, values.shape[1] - 1):
+            if looks_like_classes(values[:, j]):
+                turned = replace(request, samples_in=samples_in)
+                return numbered(turned, "MATLAB", Grid.of(values), j)
+    values = X.T if request.samples_in == "columns" else X
+    return numbered(replace(request, target=None), "MATLAB", Grid.of(values))

@@ -1,0 +1,35 @@
+"""Parquet, in either orientation."""
+
+from __future__ import annotations
+
+from gemsdx.arrays import Floats
+from gemsdx.readers import limits
+from gemsdx.readers.grid import Grid
+from gemsdx.readers.layout import arrange
+from gemsdx.readers.table import Request, Table
+from gemsdx.readers.vocabulary import tidy
+
+
+def read(request: Request) -> Table:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    with pq.ParquetFile(request.path) as file:
+        limits.check_shape(request.path, file.metadata.num_rows, file.metadata.num_columns)
+        frame = file.read()
+    names = frame.column_names
+    # pandas stores its index last, and that is where the ids are.
+    index = (frame.schema.pandas_metadata or {}).get("index_columns", [])
+    order = sorted(range(len(names)), key=lambda j: names[j] not in index)
+    header = ["" if names[j].startswith("__index_level_") else tidy(names[j]) for j in order]
+    columns: list[Floats | list[str]] = []
+    for name, j in zip(header, order, strict=True):
+        column = frame.column(j)
+        kind = column.type
+        exact = pa.types.is_integer(kind) and request.is_special(name)
+        numeric = pa.types.is_floating(kind) or pa.types.is_integer(kind)
+        if (numeric or pa.types.is_decimal(kind)) and not exact:
+            columns.append(column.cast(pa.float64(), safe=False).to_numpy())
+        else:
+            columns.append(["" if v is None else tidy(str(v)) for v in column.to_pylist()])
+    return arrange(request, "Parquet", header, Grid.of_columns(columns, frame.num_rows))

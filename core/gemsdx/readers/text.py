@@ -1,0 +1,143 @@
+"""A text file's lines, and a line's cells."""
+
+from __future__ import annotations
+
+import codecs
+import csv
+import gzip
+import io
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, cast
+
+import numpy as np
+
+from gemsdx.errors import GemsError
+from gemsdx.readers import limits
+from gemsdx.readers.vocabulary import tidy
+
+CHUNK = 1 << 20
+
+
+@contextmanager
+def unpacked(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+    """The file's content, gzipped or not, and the file itself."""
+    with path.open("rb", buffering=CHUNK) as file:
+        if file.peek(2)[:2] != b"\x1f\x8b":
+            yield file, file
+            return
+        with io.BufferedReader(cast(io.RawIOBase, gzip.GzipFile(fileobj=file)), CHUNK) as content:
+            yield content, file
+
+
+class Lines:
+    """The lines of a file, as bytes without their ends. `number` is the last one's."""
+
+    def __init__(
+        self, path: Path, source: Iterable[bytes], file: IO[bytes] | None = None, start: int = 1
+    ) -> None:
+        self.path = path
+        self.number = 0
+        self._source = enumerate(source, start)
+        self._returned: deque[tuple[int, bytes]] = deque()
+        self._file = file
+        self._measured = False
+
+    def __iter__(self) -> Lines:
+        return self
+
+    def __next__(self) -> bytes:
+        self.number, line = self._returned.popleft() if self._returned else next(self._source)
+        limits.check(self.path, self.number, limits.MAX_SIDE, "rows or columns")
+        return line
+
+    def put_back(self, numbered: list[tuple[int, bytes]]) -> None:
+        self._returned.extendleft(reversed(numbered))
+
+    def error(self, problem: str, number: int | None = None) -> GemsError:
+        return GemsError(f"{self.path.name}, line {number or self.number}: {problem}")
+
+    def share_read(self) -> float:
+        return self._file.tell() / self.path.stat().st_size if self._file else 1.0
+
+    def foresee(self, values: int, separator: bytes) -> None:
+        """Refuse a file that heads past the limit without parsing it, once a count confirms it."""
+        if self._measured or values <= limits.MAX_VALUES * self.share_read():
+            return
+        self._measured = True
+        size = values = 0
+        with unpacked(self.path) as (content, _):
+            while chunk := content.read(CHUNK):
+                size += len(chunk)
+                values += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == separator[0]))
+                limits.check(self.path, size, limits.MAX_BYTES, "bytes")
+                limits.check(self.path, values, limits.MAX_VALUES, "values")
+
+
+def _split_lines(path: Path, content: IO[bytes]) -> Iterator[bytes]:
+    size = 0
+    while line := content.readline(limits.MAX_LINE_BYTES + 1):
+        limits.check(path, len(line), limits.MAX_LINE_BYTES, "bytes in a line")
+        if not size:
+            if line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0\0\0" in line:
+                raise GemsError(
+                    f"{path.name} is neither UTF-8 text nor another format that can be read. "
+                    "Save it as 'CSV UTF-8' or xlsx; unpack an archive first."
+                )
+            line = line.removeprefix(codecs.BOM_UTF8)
+        size += len(line)
+        limits.check(path, size, limits.MAX_BYTES, "bytes")
+        line = line.rstrip(b"\r\n")
+        yield from line.split(b"\r") if b"\r" in line else (line,)
+
+
+@contextmanager
+def open_lines(path: Path) -> Iterator[Lines]:
+    with unpacked(path) as (content, file):
+        yield Lines(path, _split_lines(path, content), file)
+
+
+def decode(line: bytes) -> str:
+    return line.decode(errors="replace")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a table is written. A space as the separator stands for any run of white space."""
+
+    separator: str = "\t"
+    decimal: str = "."
+    quote: str = '"'
+    escape: str | None = None
+
+    def split(self, line: bytes, more: Iterable[bytes] = ()) -> list[str]:
+        """A line's cells. A quoted line break draws on `more`."""
+        if self.quote.encode() not in line:
+            return decode(line).split(None if self.separator == " " else self.separator)
+
+        def texts() -> Iterator[str]:
+            yield decode(line.strip() if self.separator == " " else line) + "\n"
+            yield from (decode(following) + "\n" for following in more)
+
+        reader = csv.reader(
+            texts(),
+            delimiter=self.separator,
+            quotechar=self.quote,
+            escapechar=self.escape,
+            skipinitialspace=True,
+        )
+        return next(reader)
+
+    def cells(self, line: bytes, more: Iterable[bytes] = ()) -> list[str]:
+        return [tidy(cell) for cell in self.split(line, more)]
+
+
+def trimmed(cells: list[str]) -> list[str]:
+    """The cells without the empty ones that spreadsheets add at the end."""
+    end = len(cells)
+    while end and not cells[end - 1]:
+        end -= 1
+    return cells[:end]

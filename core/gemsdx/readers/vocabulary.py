@@ -1,0 +1,137 @@
+"""What the names and cells of researchers' tables mean."""
+
+from __future__ import annotations
+
+import enum
+import functools
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+
+
+class Role(enum.Enum):
+    """What a row or column is, to judge by its name."""
+
+    SAMPLE_ID = enum.auto()
+    GENE_ID = enum.auto()
+    ID = enum.auto()
+    PATIENT = enum.auto()
+    DIAGNOSIS = enum.auto()
+    GROUPING = enum.auto()  # may be the diagnosis, but is not taken for it unasked
+    SPLIT = enum.auto()
+    CLINICAL = enum.auto()
+    ANNOTATION = enum.auto()
+    TOTAL = enum.auto()
+
+
+_ID = "(ids?|names?|no|nr|number|code|barcode|identifier)"
+# Whole names only, without case or punctuation: AGER, STAG1, OS9, SET and ID1 are genes.
+_NAMES = {
+    Role.SAMPLE_ID: f"(samples?|specimen|tumou?rsample){_ID}?|barcode|geoaccession|obsnames"
+    f"|(array|cell|run|library|chip){_ID}",
+    Role.GENE_ID: f"(genes?|probes?|probeset|features?|transcript){_ID}?|idref|ensgene|varnames"
+    "|(gene|hugo|hgnc|mgi)?symbols?|(ensembl|entrez|ncbi)(gene)?(id)?|trackingid|targetid",
+    Role.ID: f"{_ID}|index|rownames?|rowid|unnamed0|indexlevel0|accession",
+    Role.PATIENT: f"(patient|subject|donor|individual|participant|person|animal|mouse){_ID}?"
+    f"|(case|pat|pt){_ID}|bcrpatientbarcode",
+    Role.DIAGNOSIS: "(true)?(class|label|diagnosis|target)(es|s|label|id|code|name)?|diagnoses"
+    "|dx|y|phenotype|subtype|disease(state)?|condition",
+    Role.GROUPING: "(tumou?r|cancer|sample|cell|tissue)?(type|class|group)|outcome|category|truth",
+    Role.SPLIT: "(cv|data|traintest)?(split|fold|partition)(id)?|traintest|is(train|test)",
+    Role.ANNOTATION: "(gene|probe|transcript)?(description|title|(bio)?type|annotation)|units?"
+    "|(gene|tx|transcript|exon|effective)?(length|width|start|end|stop)(bp|pos|position)?"
+    "|chr|chrom|chromosome(name)?|seqnames?|strand|position|locus(id|link)?|cytoband"
+    "|gc(content|percent)?|g?weight|gorder|unigene(id)?|refseq(id)?|gbacc|(clone|image)id"
+    "|basemean|aveexpr|log2?(fc|foldchange)|pval(ue)?|padj|fdr|.*(detectionpval(ue)?|abscall).*",
+    Role.TOTAL: "(grand|row|column)?(totals?|sum|mean|average|median)",
+}
+_NAME = re.compile("|".join(f"(?P<{role.name}>{names})" for role, names in _NAMES.items()))
+_CLINICAL = frozenset(
+    """age batch stage grade survival surv sex gender time event status death dead alive vital
+    censor censored followup relapse recurrence metastasis response responder treatment therapy
+    chemotherapy dose bmi weight height smoking smoker race ethnicity days months years year date
+    plate lane site center centre hospital cohort purity cellularity gleason ecog tumor tumour
+    cancer diagnosis outcome replicate""".split()  # noqa: SIM905
+)
+# Abbreviations count only where they begin a name, as in OS_MONTHS. EFS is left out: it is a gene.
+_ENDPOINTS = frozenset({"os", "pfs", "dfs", "dss", "rfs", "dmfs", "pfi"})
+_WORDS = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+(?![a-z])\d*|\d+")
+_PUNCTUATION = re.compile(r"[\W_]+")
+
+GENE_LIKE = re.compile(
+    r"ENS[A-Z]*[GT]\d{6}|.*_[as]t$|ILMN_\d|[NX][MR]_\d|A_\d+_P\d|AFFX|cg\d{8}|hsa-|gene_?\d+$"
+    r"|(TP53|ACTB|GAPDH|EGFR|MYC|BRCA[12]|ESR1|ERBB2|PTEN|KRAS|A1BG|A2M)$"
+    r"|(RP[LS]|ZNF|SLC|KRT|CD|IL|COL|MMP|LINC|LOC|CYP)\d+[A-Z]?\d*$",
+    re.IGNORECASE,
+)
+SAMPLE_LIKE = re.compile(
+    r"GSM\d|[SED]R[RSX]\d{5}|TCGA[-.]|GTEX[-.]|(sample|patient)\W?_?\d|.*\.(bam|cel)(\.gz)?$",
+    re.IGNORECASE,
+)
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+DATE_LIKE = re.compile(
+    rf"\d{{4}}-\d\d-\d\d.*|\d\d?[-/. ]{_MONTH}([-/. ]\d+)?|{_MONTH}-\d\d|\d\d?[/.]\d\d?[/.]\d{{4}}",
+    re.IGNORECASE,
+)
+# Digits with marks that `number` does not accept: 1,234.5 or (4) or <0.1 or 12%.
+NUMBER_LIKE = re.compile(r"[-+(<>~=≤≥ ]*\d[\d.,' \xa0\u202f]*([eE][-+]?\d+)?[-)%*]?")
+
+# "None" and "Unknown" are not here, since either can be a diagnosis.
+NO_LABEL = frozenset(
+    {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "?", "-", "--", "---"}
+    | {".", "[Not Available]", "[Not Applicable]", "[Not Evaluated]", "[Unknown]"}
+)
+_NO_VALUE = frozenset({word.lower() for word in NO_LABEL} | {"none"})
+
+
+def key(name: str) -> str:
+    """A name without its case and punctuation."""
+    return _PUNCTUATION.sub("", name).casefold()
+
+
+def tidy(cell: str) -> str:
+    """A cell without its padding, and with each accent written one way."""
+    return unicodedata.normalize("NFC", cell.replace("\0", "").strip())
+
+
+@functools.lru_cache(maxsize=1 << 17)
+def role(name: str) -> Role | None:
+    """The role that a name announces; None for what may be a gene or a sample."""
+    if name == "folD":  # a bacterial gene
+        return None
+    if match := _NAME.fullmatch(key(name)):
+        return Role[str(match.lastgroup)]
+    words = [word.lower() for word in _WORDS.findall(name)]
+    # A number marks a gene's name, as in age-1, and many words mark its description.
+    if not 0 < len(words) <= 6 or (len(words) > 1 and words[1].isdigit()):
+        return None
+    clinical = words[0] in _ENDPOINTS or not _CLINICAL.isdisjoint(words)
+    return Role.CLINICAL if clinical else None
+
+
+def find(name: str, names: Iterable[str]) -> str | None:
+    """The name as the file spells it: the same, or the only one that differs in case alone."""
+    known = list(names)
+    if name in known:
+        return name
+    wanted = tidy(name).casefold()
+    near = {other for other in known if other.casefold() == wanted}
+    return near.pop() if len(near) == 1 else None
+
+
+def number(cell: str, decimal: str = ".") -> float | None:
+    """A cell's value: NaN if it says that there is none, and None if it is text."""
+    if decimal == "," and cell != ".":
+        if "." in cell:
+            return None
+        cell = cell.replace(",", ".")
+    try:
+        return None if "_" in cell else float(cell.replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        return math.nan if cell.strip().lower() in _NO_VALUE else None
+
+
+def spell(value: float) -> str:
+    """A number as a label: 1 and not 1.0."""
+    return "" if math.isnan(value) else repr(float(value)).removesuffix(".0")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from gemsdx import Plugin, hookimpl
 from gemsdx_plugins.normalizers.basic import Identity
 from gemsdx_plugins.selectors.filters import BetweenWithin, KruskalWallis, S2nOvo, S2nOvr
+from gemsdx_plugins.selectors.soft import SoftWeights
 
 SIZES = {"genes": [25, 50, 100, 500, 1000]}
 
@@ -17,4 +18,5 @@ def register_selectors() -> list[Plugin]:
         Plugin("s2n-ovr", S2nOvr(), SIZES, "Signal to noise of each class against the rest"),
         Plugin("s2n-ovo", S2nOvo(), SIZES, "Signal to noise of each pair of classes"),
         Plugin("kw", KruskalWallis(), SIZES, "Kruskal-Wallis one-way analysis of ranks"),
+        Plugin("soft", SoftWeights(), description="Every gene, weighted by how well it separates"),
     ]

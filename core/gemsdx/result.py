@@ -15,9 +15,12 @@ from gemsdx.engine.executors import Executor
 from gemsdx.engine.plan import Plan, label
 from gemsdx.estimate import Estimate
 from gemsdx.model import Model
+from gemsdx.trust import assess
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from gemsdx.trust.assessment import Assessment
 
 
 class Result(Estimate, Sharing):
@@ -56,6 +59,11 @@ class Result(Estimate, Sharing):
     def genes(self) -> list[str]:
         """The genes that the final classifier uses, best first."""
         return [] if self.model is None else self.model.selected
+
+    @property
+    def assessment(self) -> Assessment:
+        """The intervals, calls and checks."""
+        return assess(self)
 
     @once
     def choices(self) -> pd.DataFrame:

@@ -79,9 +79,11 @@ class Predictions:
 
     @once
     def probabilities(self) -> Floats:
-        """Configurations x samples x classes, calibrated by one temperature."""
-        scores = self.scores if self.offsets is None else self.scores + self.offsets
-        logits = (scores - scores.max(axis=2, keepdims=True)) * self.sharpness[:, :, None]
+        """Configurations x samples x classes, calibrated by one temperature.
+
+        An operating point moves the decision, not the chance of the disease in this cohort.
+        """
+        logits = (self.scores - self.scores.max(axis=2, keepdims=True)) * self.sharpness[:, :, None]
         odds = np.exp(logits)
         shares: Floats = odds / odds.sum(axis=2, keepdims=True)
         return shares

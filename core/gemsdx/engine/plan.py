@@ -20,6 +20,7 @@ from gemsdx.plugins.hooks import Metric
 from gemsdx.plugins.parameters import check_count
 from gemsdx.plugins.steps import Chain, ClassifierStep, SelectorStep, Step
 from gemsdx.study import Entry, Study
+from gemsdx.trust import operating
 
 
 class Configuration(NamedTuple):
@@ -48,6 +49,7 @@ class Plan:
                 f"'{study.metric}' has a value for each class, so it cannot choose a model. "
                 "Use balanced-accuracy, or name a positive class and a target sensitivity."
             )
+        operating.check(study, data.classes)
         self.layout = lay_out(data, study)
         smallest = min(len(train) for fold in self.layout.folds for train, _ in fold.inner)
         shape = Shape(smallest, data.X.shape[1], len(data.classes))

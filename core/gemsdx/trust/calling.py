@@ -1,0 +1,134 @@
+"""From expression values to a call. The same code runs on NumPy and is traced to ONNX."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from gemsdx.arrays import Array, Floats, Ints
+from gemsdx.trust.novelty import CAUSES, Limits, Reference
+
+if TYPE_CHECKING:
+    from gemsdx.model import Model
+
+__all__ = ["CAUSES", "STATUSES", "Caller", "Calls", "Rule"]
+
+STATUSES = ("called", "ambiguous", "unfamiliar")
+CALLED, AMBIGUOUS, UNFAMILIAR = range(3)
+
+
+class Calls(NamedTuple):
+    """What is said of each sample.
+
+    `scores`, `probabilities` and `plausible` are samples x classes. `prediction` is a class's place
+    and `status` a place in `STATUSES`. `novelty` is about 0 for a typical sample and above 1 for an
+    unfamiliar one, whose `cause` is a place in `CAUSES`. `undecided` marks a sample that is
+    ambiguous only because its missing values could change the diagnosis.
+    """
+
+    scores: Array
+    probabilities: Array
+    prediction: Array
+    plausible: Array
+    status: Array
+    novelty: Array
+    cause: Array
+    undecided: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """All that is learned from held-out samples.
+
+    Probabilities are the softmax of (scores + `prior`) * `sharpness`, and the prediction is the
+    highest of scores + `offsets`. A class is plausible from its `cutoffs` probability upward.
+    """
+
+    sharpness: float
+    prior: Floats
+    offsets: Floats
+    cutoffs: Floats
+    limits: Limits
+
+    def among(self, classes: Ints) -> Rule:
+        """The rule for a model that knows only some of the classes."""
+        parts = self.prior[classes], self.offsets[classes], self.cutoffs[classes]
+        return Rule(self.sharpness, *parts, self.limits)
+
+    def diagnose(self, scores: Array) -> tuple[Array, Array, Array]:
+        """The probabilities, the prediction and the plausible classes."""
+        xp = scores.__array_namespace__()
+        probabilities = softmax(scores, self.sharpness, self.prior)
+        prediction = xp.argmax(scores + xp.asarray(self.offsets), axis=1)
+        chosen = prediction[:, None] == xp.asarray(np.arange(len(self.offsets)))
+        conforming = (probabilities >= xp.asarray(self.cutoffs)) & (scores > -np.inf)
+        return probabilities, prediction, conforming | chosen
+
+    def call(self, scores: Array, measures: Array, possible: Array | None = None) -> Calls:
+        """`possible` marks classes that are plausible for another reason than these scores."""
+        xp = scores.__array_namespace__()
+        probabilities, prediction, plausible = self.diagnose(scores)
+        sure = ~_several(plausible)
+        if possible is not None:
+            plausible = plausible | possible
+        excess = self.limits.excess(measures)
+        novelty, cause = xp.max(excess, axis=1), xp.argmax(excess, axis=1)
+        status = xp.where(novelty <= 1, xp.astype(_several(plausible), xp.int64), UNFAMILIAR)
+        undecided = sure & (status == AMBIGUOUS)
+        return Calls(
+            scores, probabilities, prediction, plausible, status, novelty, cause, undecided
+        )
+
+
+def _several(marks: Array) -> Array:
+    xp = marks.__array_namespace__()
+    return xp.sum(xp.astype(marks, xp.int64), axis=1) > 1
+
+
+def softmax(scores: Array, sharpness: float, prior: Floats) -> Array:
+    """Calibrated probabilities."""
+    xp = scores.__array_namespace__()
+    shifted = scores + xp.asarray(prior)
+    odds = xp.exp((shifted - xp.max(shifted, axis=1, keepdims=True)) * sharpness)
+    return odds / xp.sum(odds, axis=1, keepdims=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Caller:
+    """A model that knows when not to answer. `profiles` are its classes' mean input values."""
+
+    model: Model
+    reference: Reference
+    rule: Rule
+    profiles: Floats
+
+    def __call__(self, X: Array) -> Calls:
+        """Samples by `model.genes`, NaN where missing. No sample affects another's call.
+
+        A sample with missing values is scored again with them filled from each class's profile,
+        and whatever is plausible for one of these copies is plausible for it. The copies join the
+        same pass through the model, so complete samples pay nothing.
+        """
+        xp = X.__array_namespace__()
+        classes, genes = self.profiles.shape
+        incomplete = xp.any(xp.isnan(X), axis=1)
+        gapped = X[incomplete][:, None, :]
+        copies = xp.where(xp.isnan(gapped), xp.asarray(self.profiles), gapped)
+        features = self.model.features(xp.concat([X, xp.reshape(copies, (-1, genes))], axis=0))
+        scores = self.model.classifier.scores(features)
+
+        # The number of samples is unknown while tracing, so rows are found by counting.
+        flags = xp.astype(incomplete, xp.int64)
+        ones = xp.ones_like(flags)
+        own = xp.cumulative_sum(ones) - 1
+        first = xp.sum(ones) + (xp.cumulative_sum(flags) - 1) * classes
+        rows = xp.where(
+            incomplete[:, None], first[:, None] + xp.asarray(np.arange(classes)), own[:, None]
+        )
+        plausible = xp.take(self.rule.diagnose(scores)[2], xp.reshape(rows, (-1,)), axis=0)
+        possible = xp.any(xp.reshape(plausible, (-1, classes, classes)), axis=1)
+
+        measures = self.reference.measure(self.model.impute(X), xp.take(features, own, axis=0))
+        return self.rule.call(xp.take(scores, own, axis=0), measures, possible)

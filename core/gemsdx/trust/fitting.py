@@ -1,0 +1,168 @@
+"""Fitting the rules for calls: in each outer fold from its inner loop, and for the final model."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from gemsdx.arrays import Floats, Ints
+from gemsdx.engine import pipeline
+from gemsdx.engine.choice import Choice
+from gemsdx.engine.executors import single_threaded_blas
+from gemsdx.engine.plan import Plan
+from gemsdx.errors import GemsError
+from gemsdx.model import Model, assemble
+from gemsdx.plugins.bases import Selection
+from gemsdx.trust import conformal, operating
+from gemsdx.trust.calling import Caller, Calls, Rule, softmax
+from gemsdx.trust.novelty import Limits, Reference
+
+if TYPE_CHECKING:
+    from gemsdx.result import Result
+
+# Held-out samples that settle the limits of the familiar; a large cohort needs only some folds.
+_ENOUGH = 300
+# Values in one pass through a caller, with a copy of each incomplete sample for every class.
+_SLAB = 2**23
+
+
+class Split(NamedTuple):
+    """A configuration to fit on `train` and apply to `test`."""
+
+    configuration: int
+    train: Ints
+    test: Ints
+
+
+class Genes(NamedTuple):
+    """The dataset columns that reach a classifier, best first, with any weights they were given.
+
+    There are none after a step that mixes genes into other features.
+    """
+
+    columns: Ints
+    weights: Floats | None
+
+
+class Measured(NamedTuple):
+    """The novelty measures of a split's test samples, and the genes that it selected."""
+
+    measures: Floats
+    genes: Genes
+
+
+def measure(plan: Plan, split: Split) -> Measured:
+    """A task: normalize and select on the training samples, and measure the others against them."""
+    raw = plan.training_set(split.train, split.test)
+    train, stages, fill = pipeline.prepare(plan, raw, split.configuration)
+    inputs, steps = assemble(stages, train.n_genes)
+    values = features = plan.data.X[split.test].take(inputs, axis=1)
+    if fill is not None:
+        values = features = np.where(np.isnan(values), fill[inputs], values)
+    for step in steps:
+        features = step.apply(features)
+    selection: Selection = stages[-1][0]
+    genes = Genes(np.zeros(0, np.intp) if train.genes is None else train.genes, selection.weights)
+    return Measured(Reference.of(train).measure(values, features), genes)
+
+
+def _measure_all(result: Result, splits: Sequence[Split]) -> list[Measured]:
+    """A training set that several folds share is fitted once; each gets only its own samples."""
+    plan = result.plan
+    keys = [(plan.configurations[s.configuration][:2], s.train.tobytes()) for s in splits]
+    tasks: dict[object, Split] = {}
+    for key, split in zip(keys, splits, strict=True):
+        known = tasks.get(key, split)
+        tasks[key] = known._replace(test=np.union1d(known.test, split.test))
+    with closing(result.executor(measure, plan, list(tasks.values()))) as results:
+        found = dict(zip(tasks, results, strict=True))
+    return [
+        Measured(found[key].measures[tasks[key].test.searchsorted(split.test)], found[key].genes)
+        for key, split in zip(keys, splits, strict=True)
+    ]
+
+
+def _rules(result: Result, loops: Sequence[tuple[Choice, list[tuple[Ints, Ints]]]]) -> list[Rule]:
+    """A rule for each choice, from the cross-validation that made it."""
+    wanted = []
+    for choice, splits in loops:
+        count = np.cumsum([len(test) for _, test in splits]).searchsorted(_ENOUGH) + 1
+        wanted.append([Split(choice.configuration, *split) for split in splits[: max(count, 2)]])
+    measured = iter(_measure_all(result, [split for splits in wanted for split in splits]))
+    rules = []
+    for (choice, _), used in zip(loops, wanted, strict=True):
+        measures = np.concatenate([next(measured).measures for _ in used])
+        patients = result.data.patients[np.concatenate([split.test for split in used])]
+        rules.append(_rule(result.plan, choice, Limits.of(measures, patients)))
+    return rules
+
+
+def _rule(plan: Plan, choice: Choice, limits: Limits) -> Rule:
+    study, held_out = plan.study, choice.held_out
+    sharpness, prior = choice.sharpness, np.zeros_like(choice.offsets)
+    if study.prevalence is not None:
+        sharpness, prior = operating.at_prevalence(study, plan.data.classes, held_out)
+    probabilities = softmax(held_out.scores[0], sharpness, prior)
+    patients = plan.data.patients[held_out.rows]
+    cutoffs = conformal.cutoffs(probabilities, held_out.truth, patients, study.coverage)
+    return Rule(sharpness, prior, choice.offsets, cutoffs, limits)
+
+
+def _caller(plan: Plan, model: Model, configuration: int, rule: Rule) -> Caller:
+    raw = plan.training_set(model.rows)
+    reference = Reference.of(pipeline.prepare(plan, raw, configuration).train)
+    profiles = np.empty((len(model.codes), len(model.inputs)))
+    for part, block in raw.take(model.inputs).blocks():
+        for place in range(len(profiles)):
+            values = block[raw.y == place]
+            seen = np.count_nonzero(~np.isnan(values), axis=0)
+            means = np.nansum(values, axis=0) / np.maximum(seen, 1)
+            profiles[place, part] = np.where(seen > 0, means, model.fill[part])
+    return Caller(model, reference, rule.among(model.codes), profiles)
+
+
+def final_caller(result: Result) -> Caller:
+    """The final model's caller, calibrated on the folds that chose it."""
+    if result.model is None:
+        raise GemsError('This study built no model. Set task = "both" or "build".')
+    with single_threaded_blas():
+        (rule,) = _rules(result, [(result.final, result.plan.choosing[0])])
+        return _caller(result.plan, result.model, result.final.configuration, rule)
+
+
+def rescore(plan: Plan, task: tuple[Split, Rule]) -> Floats:
+    """A task: the plausible classes of test samples that have missing values."""
+    split, rule = task
+    model = pipeline.fit(plan, split.train, split.configuration)
+    caller = _caller(plan, model, split.configuration, rule)
+    plausible = np.zeros((len(split.test), len(plan.data.classes)))
+    step = max(1, _SLAB // caller.profiles.size)
+    for start in range(0, len(split.test), step):
+        part = slice(start, start + step)
+        plausible[part, model.codes] = caller(
+            plan.data.X[np.ix_(split.test[part], model.inputs)]
+        ).plausible
+    return plausible
+
+
+def outer_calls(result: Result) -> tuple[list[Calls], list[Genes]]:
+    """What each outer fold's caller says of the fold's samples, and the genes that it selected.
+
+    The search has the scores already, so a classifier is fitted again only for missing values.
+    """
+    plan, folds = result.plan, result.folds
+    rules = _rules(result, [(each.choice, each.fold.inner) for each in folds])
+    splits = [Split(each.choice.configuration, each.fold.train, each.fold.test) for each in folds]
+    measured = _measure_all(result, splits)
+    incomplete = np.isnan(plan.data.X.sum(axis=1))
+    gapped = [i for i, split in enumerate(splits) if incomplete[split.test].any()]
+    with closing(result.executor(rescore, plan, [(splits[i], rules[i]) for i in gapped])) as found:
+        possible = {i: marks > 0 for i, marks in zip(gapped, found, strict=True)}
+    calls = [
+        rule.call(each.scores[each.choice.configuration], own.measures, possible.get(i))
+        for i, (each, rule, own) in enumerate(zip(folds, rules, measured, strict=True))
+    ]
+    return calls, [own.genes for own in measured]

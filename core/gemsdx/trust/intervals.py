@@ -1,0 +1,153 @@
+"""95% intervals that resample patients. Folds and repeats never count as independent."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import betaincinv, stdtrit
+
+from gemsdx.arrays import Floats, Ints, Labels
+from gemsdx.plugins.hooks import Metric
+from gemsdx.scoring import Predictions
+
+TAIL = 0.025
+_DRAWS = 2000
+_JACKKNIFE_GROUPS = 30
+# Further repeats move an estimate a little, and the width of its interval hardly at all.
+_REPEATS = 10
+
+
+class Interval(NamedTuple):
+    """An estimate with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def percent(self) -> str:
+        """For a sentence."""
+        return f"{self.value:.1%} (95% interval {self.low:.1%} to {self.high:.1%})"
+
+
+class Tables(NamedTuple):
+    """Resampled confusion matrices, standing in for the `Predictions` of as many configurations."""
+
+    confusion: Floats
+
+
+class Resampler:
+    """Rubin's Bayesian bootstrap of patients, each of whom brings all samples and all repeats.
+
+    A plain bootstrap of a cohort with no errors claims certainty. So the lower end is drawn with
+    one more patient who is wrong, and the upper end with one who is right. For independent
+    samples, that is exactly the interval of Clopper and Pearson.
+    """
+
+    def __init__(self, patients: Ints, rows: Ints, seed: int) -> None:
+        """`patients` numbers the dataset's samples, and `rows` are those that were tested."""
+        names, places = np.unique(patients[rows], return_inverse=True)
+        self.count, self._patient = len(names), np.zeros(len(patients), np.intp)
+        self._patient[rows] = places
+        rng = np.random.default_rng(seed)
+        self._weights = rng.standard_exponential((_DRAWS, self.count), dtype=np.float32)
+        self._extra = rng.standard_exponential(_DRAWS)
+        self._order = rng.permutation(self.count)
+        self._samples_each = len(rows) / self.count
+
+    def totals(self, rows: Ints, values: Labels) -> Floats:
+        """Draws x columns: the weighted sums of `values`, which has a line for each of `rows`."""
+        sums = np.zeros((self.count, values.shape[1]), np.float32)
+        np.add.at(sums, self._patient[rows], values.astype(np.float32))
+        return (self._weights @ sums).astype(np.float64)
+
+    def share(self, rows: Ints, hits: Labels) -> Interval:
+        """The share of `rows` that are hits. A sample has a row for each repeat."""
+        if not len(rows):
+            return Interval(np.nan, np.nan, np.nan)
+        good, total = self.totals(rows, np.column_stack([hits, np.ones(len(rows))])).T
+        extra = self._extra * len(rows) / len(np.unique(self._patient[rows]))
+        low = np.quantile(good / (total + extra), TAIL)
+        high = np.quantile((good + extra) / (total + extra), 1 - TAIL)
+        return Interval(float(np.mean(hits)), float(low), min(float(high), 1.0))
+
+    def mean(self, rows: Ints, values: Floats) -> Interval:
+        """The mean of `values`, such as paired differences."""
+        sums, total = self.totals(rows, np.column_stack([values, np.ones(len(rows))])).T
+        return Interval(float(values.mean()), *np.quantile(sums / total, [TAIL, 1 - TAIL]).tolist())
+
+    def tables(self, repeats: Sequence[Predictions]) -> Floats:
+        """Draws x true class x predicted class, of the average repeat."""
+        k = repeats[0].scores.shape[2]
+        cells = np.concatenate([p.truth * k + p.predicted[0] for p in repeats])
+        patients = self._patient[np.concatenate([p.rows for p in repeats])]
+        used, places = np.unique(cells, return_inverse=True)
+        counts = np.bincount(patients * len(used) + places, minlength=self.count * len(used))
+        tables = np.zeros((_DRAWS, k * k))
+        tables[:, used] = self._weights @ counts.reshape(self.count, -1).astype(np.float32)
+        return tables.reshape(-1, k, k) / len(repeats)
+
+    def ends(self, function: Callable[[Floats], Floats], tables: Floats, by_class: bool) -> Floats:
+        """The low and the high end of a function of confusion matrices.
+
+        The added patient is spread over the tested classes; a function `by_class` gets one in each.
+        """
+        k = tables.shape[1]
+        tested = tables[0].sum(axis=1, keepdims=True) > 0
+        extra = self._extra[:, None, None] * self._samples_each / (1 if by_class else tested.sum())
+        added = tested * (1 - np.eye(k)) / (k - 1), tested * np.eye(k)
+        with np.errstate(all="ignore"):
+            ends = np.array([_tails(function(tables + extra * each)) for each in added])
+        return np.array([np.fmin(*ends[:, 0]), np.fmax(*ends[:, 1])])
+
+    def metric(
+        self, metric: Metric, value: Floats, repeats: Sequence[Predictions], tables: Floats
+    ) -> Floats:
+        """The low and the high end of a metric whose estimate is `value`."""
+        try:
+            ends = self.ends(lambda t: metric.function(Tables(t)), tables, metric.by_class)  # type: ignore[arg-type]
+        except AttributeError:
+            # It needs more than the confusion matrix.
+            ends = self.jackknife(metric, value, repeats)
+        return np.array([np.minimum(ends[0], value), np.maximum(ends[1], value)])
+
+    def jackknife(self, metric: Metric, value: Floats, repeats: Sequence[Predictions]) -> Floats:
+        """Ends from the standard error that leaving out groups of patients gives.
+
+        A share gets Korn and Graubard's interval, a loss one on the log scale.
+        """
+        first = repeats[0]
+        classes = np.zeros(self.count, np.intp)
+        classes[self._patient[first.rows]] = first.truth
+        groups = min(self.count, _JACKKNIFE_GROUPS)
+        group = np.empty(self.count, np.intp)
+        group[self._order[classes[self._order].argsort(kind="stable")]] = (
+            np.arange(self.count) % groups
+        )
+
+        def without(left_out: int) -> Floats:
+            kept = (p.take(group[self._patient[p.rows]] != left_out) for p in repeats[:_REPEATS])
+            return np.asarray(np.mean([metric.function(p)[0] for p in kept], axis=0))
+
+        if groups < 2:
+            return np.array([value, value]) * np.nan
+        with np.errstate(all="ignore"):
+            values = np.array([without(each) for each in range(groups)])
+            values = np.where(np.isfinite(values), values, value)
+            error = np.sqrt((groups - 1) * values.var(axis=0))
+            reach = stdtrit(groups - 1, 1 - TAIL) * error
+            if not metric.greater_is_better and np.all(values > 0):
+                return np.array([value * np.exp(-reach / value), value * np.exp(reach / value)])
+            if np.any(values < 0) or np.any(values > 1):
+                return np.array([value - reach, value + reach])
+            # A ranking is known no better than its smaller side, however many stand on the other.
+            most = min(self.count, 2 * max(self.count - np.bincount(classes).max(), 1))
+            size = np.where(error > 1e-12, np.fmin(value * (1 - value) / error**2, most), most)
+        hits, misses = value * size, (1 - value) * size
+        low = np.where(hits > 0, betaincinv(hits, misses + 1, TAIL), 0)
+        return np.array([low, np.where(misses > 0, betaincinv(hits + 1, misses, 1 - TAIL), 1)])
+
+
+def _tails(draws: Floats) -> Floats:
+    return np.quantile(draws, [TAIL, 1 - TAIL], axis=0)

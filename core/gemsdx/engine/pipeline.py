@@ -34,7 +34,7 @@ def normalize(plan: Plan, raw: TrainingSet, chain: Chain, place: int) -> Prepare
         link, point = links.pop(0)
         fill = link.fit(raw, point).fill_
     elif not plan.complete:
-        fill = raw.shared("fill", lambda: _observed_means(raw))
+        fill = raw.observed_mean
     if fill is not None and not plan.complete:
         values = np.empty((raw.n + raw.n_held_out, raw.n_genes))
         for part, block in raw.blocks():
@@ -51,18 +51,9 @@ def normalize(plan: Plan, raw: TrainingSet, chain: Chain, place: int) -> Prepare
         else:
             signature = stage.signature()
             key = None if signature is None else (link.name, repr(link.points[point]), signature)
-            train = train.mapped(stage.apply, key)
+            train = stage.sweep(train, key)
         stages.append((stage, width))
     return Prepared(train, stages, fill)
-
-
-def _observed_means(raw: TrainingSet) -> Floats:
-    """A gene with no training value at all is filled with zero."""
-    means = np.empty(raw.n_genes)
-    for part, block in raw.blocks():
-        seen = np.count_nonzero(~np.isnan(block[: raw.n]), axis=0)
-        means[part] = np.nansum(block[: raw.n], axis=0) / np.maximum(seen, 1)
-    return means
 
 
 def prepare(plan: Plan, raw: TrainingSet, configuration: int) -> Prepared:

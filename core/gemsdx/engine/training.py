@@ -13,7 +13,7 @@ from gemsdx.arrays import Bools, Floats, Ints, Labels
 from gemsdx.caching import Sharing, once
 from gemsdx.engine import algebra
 from gemsdx.engine.folds import divide, stratified
-from gemsdx.engine.gram import products
+from gemsdx.engine.gram import add_products
 
 
 class Table(Sharing):
@@ -72,6 +72,7 @@ class Samples:
         self.classes: Ints = counts.nonzero()[0]
         self.counts: Ints = counts[self.classes]
         self.y: Ints = self.classes.searchsorted(self.codes)
+        self.balancing_weights: Floats = len(self.y) / len(self.counts) / self.counts
 
 
 class TrainingSet(Sharing):
@@ -95,7 +96,9 @@ class TrainingSet(Sharing):
     ) -> None:
         self._table, self._rows, self.samples, self.genes = table, rows, samples, genes
         self._columns = table.columns if columns is None else columns
-        self._shift, self._scale = shift, scale
+        # These two have a value for every column of the table, so choosing genes leaves them be.
+        self._shift = table.zeros if shift is None else shift
+        self._scale = table.ones if scale is None else scale
         self._unscaled: TrainingSet | None = None
         self._head: TrainingSet | None = None
         self.y, self.seed = samples.y, samples.seed
@@ -150,9 +153,7 @@ class TrainingSet(Sharing):
             yield part, algebra.gather(self._table.values, self._rows, *self._view(part))
 
     def _view(self, part: slice) -> tuple[Ints, Floats, Floats]:
-        shift = self._table.zeros[: self.n_genes] if self._shift is None else self._shift
-        scale = self._table.ones[: self.n_genes] if self._scale is None else self._scale
-        return self._columns[part], shift[part], scale[part]
+        return self._columns[part], self._shift, self._scale
 
     # Statistics of the training samples.
 
@@ -165,7 +166,7 @@ class TrainingSet(Sharing):
     def _summary(self) -> tuple[Floats, Floats, Floats, Floats]:
         if self._unscaled is not None:
             means, squares, low, high = self._unscaled._summary
-            _, shift, scale = self._view(slice(None))
+            shift, scale = self._shift[self._columns], self._scale[self._columns]
             ends = (low - shift) * scale, (high - shift) * scale
             return (means - shift) * scale, squares * scale**2, np.minimum(*ends), np.maximum(*ends)
         if self._plain:
@@ -185,16 +186,18 @@ class TrainingSet(Sharing):
         return self._summary[2:]
 
     @once
+    def _pooled(self) -> tuple[Floats, Floats, Floats]:
+        return algebra.pool(*self.moments)
+
+    @property
     def mean(self) -> Floats:
         """Each gene's mean."""
-        counts, means, _ = self.moments
-        return means[0] + counts @ (means - means[0]) / self.n
+        return self._pooled[0]
 
-    @once
+    @property
     def sums_of_squares(self) -> tuple[Floats, Floats]:
         """Each gene's between-class and within-class sums of squares."""
-        counts, means, squares = self.moments
-        return counts @ (means - self.mean) ** 2, squares.sum(axis=0)
+        return self._pooled[1:]
 
     @once
     def deviation(self) -> Floats:
@@ -217,14 +220,11 @@ class TrainingSet(Sharing):
 
     @once
     def _products(self) -> tuple[Floats, Floats]:
-        done = self._head.n_genes if self._head else 0
-        gram, norms = products(
-            self._table.values, self._rows, self.n, *self._view(slice(done, None))
-        )
-        if self._head:
-            gram += self._head.gram
-            norms += self._head.norms
-            self._head = None
+        head, self._head, rows = self._head, None, len(self._rows)
+        gram = np.zeros((rows, self.n)) if head is None else head.gram.copy()
+        norms = np.zeros(rows) if head is None else head.norms.copy()
+        rest = self._view(slice(head and head.n_genes, None))
+        add_products(self._table.values, self._rows, *rest, gram, norms)
         return gram, norms
 
     @property
@@ -246,16 +246,24 @@ class TrainingSet(Sharing):
 
     @property
     def _plain(self) -> bool:
-        return self._columns is self._table.columns and self._scale is None
+        return self._columns is self._table.columns and self._scale is self._table.ones
 
     def scaled(self, shift: Floats, scale: Floats) -> TrainingSet:
         """Each gene as (value - shift) * scale."""
-        base = self if self._scale is None else self.with_values(self.values)
+        base = self if self._scale is self._table.ones else self.with_values(self.values)
+        shift, scale = base._by_column(shift), base._by_column(scale)
         view = TrainingSet(
             base._table, base._rows, self.samples, self.genes, base._columns, shift, scale
         )
         view._unscaled = base
         return view
+
+    def _by_column(self, values: Floats) -> Floats:
+        if self._columns is self._table.columns and np.shape(values) == (self.n_genes,):
+            return np.ascontiguousarray(values, dtype=np.float64)
+        spread = np.zeros(len(self._table.columns))
+        spread[self._columns] = values
+        return spread
 
     def take(
         self, genes: Ints | None, weights: Floats | None = None, after: TrainingSet | None = None
@@ -266,27 +274,23 @@ class TrainingSet(Sharing):
         """
         if genes is None and weights is None:
             return self
-        part = slice(None) if genes is None else genes
-        scale = None if self._scale is None else self._scale[part]
+        columns = self._columns if genes is None else self._columns[genes]
+        names, scale = self.genes, self._scale
+        if genes is not None and names is not None:
+            names = columns if names is self._columns else names[genes]
         if weights is not None:
-            scale = weights if scale is None else scale * weights
-        view = TrainingSet(
-            self._table,
-            self._rows,
-            self.samples,
-            None if self.genes is None else self.genes[part],
-            self._columns[part],
-            None if self._shift is None else self._shift[part],
-            scale,
-        )
+            scale = scale.copy()
+            scale[columns] *= weights
+        view = TrainingSet(self._table, self._rows, self.samples, names, columns, self._shift, scale)
         if after is not None and "_products" in after.__dict__ and after._begins(view):
             view._head = after
         return view
 
     def _begins(self, longer: TrainingSet) -> bool:
-        head = longer._view(slice(self.n_genes))
-        mine = self._view(slice(None))
-        return mine[0].tobytes() == head[0].tobytes() and mine[2].tobytes() == head[2].tobytes()
+        mine = self._columns
+        return mine.tobytes() == longer._columns[: len(mine)].tobytes() and (
+            self._scale is longer._scale or np.array_equal(self._scale[mine], longer._scale[mine])
+        )
 
     def with_values(self, values: Floats) -> TrainingSet:
         """The same samples, training then held-out, described by other numbers."""

@@ -21,6 +21,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gemsdx.arrays import Array, Floats, Ints, Labels
 from gemsdx.caching import Sharing
+from gemsdx.compiled import brief
 from gemsdx.engine.training import TrainingSet
 
 
@@ -130,6 +131,10 @@ class Normalizer(TransformerMixin, Estimator):
         """Fits with equal signatures, other than None, do the same and share one pass."""
         return () if self.per_sample else None
 
+    def sweep(self, train: TrainingSet, key: Hashable) -> TrainingSet:
+        """`apply` to a whole training set. Override it where training sets can share a part."""
+        return train.mapped(self.apply, key)
+
     def transform(self, X: Any) -> Floats:
         """`apply`, with scikit-learn's checks."""
         return np.array(self.apply(self._checked(X)))
@@ -203,14 +208,10 @@ class RankingSelector(Selector):
     @staticmethod
     def top(merit: Floats, count: int) -> Ints:
         """The places of the `count` highest values, in order; ties go to the earlier gene."""
-        cost = np.fmin(-merit, np.inf)
-        near = (cost <= np.partition(cost, count - 1)[count - 1]).nonzero()[0]
-        cost = cost[near]
-        order = cost.argsort()
-        # The quick sort is several times faster, but leaves the order of ties to the processor.
-        if (cost[order[1:]] == cost[order[:-1]]).any():
-            order = cost.argsort(kind="stable")
-        return near[order[:count]]
+        mask = 2 ** len(merit).bit_length() - 1
+        keys = _sort_keys(np.ascontiguousarray(merit, dtype=np.float64), mask)
+        keys.partition(count - 1)
+        return np.sort(keys[:count]) & mask
 
     def select(self, train: TrainingSet, grid: Grid) -> Sequence[Selection]:
         chosen = {}
@@ -228,6 +229,21 @@ class RankingSelector(Selector):
                 found[key] = type(self)(**params), {}
             found[key][1][place] = params["genes"]
         return list(found.values())
+
+
+@brief
+def _sort_keys(merit: Floats, mask: int) -> Ints:
+    """Integers that rise as merit falls, with each gene's place in the bits of `mask`.
+
+    Sorting them is several times quicker than a stable argsort. Merits that agree to about eleven
+    digits become ties.
+    """
+    keys, bits = np.empty(len(merit), np.int64), merit.view(np.int64)
+    for j in range(len(merit)):
+        size = (bits[j] & (2**63 - 1)) + (mask + 1) // 2
+        key = 2**63 - 1 if np.isnan(merit[j]) else (size & ~mask) * (1 if bits[j] < 0 else -1)
+        keys[j] = (key & ~mask) | j
+    return keys
 
 
 class Classifier(ClassifierMixin, Estimator):

@@ -74,7 +74,7 @@ def _cell(value: Any) -> str:
 
 @contextmanager
 def progress(description: str) -> Iterator[Callable[[int, int], None]]:
-    """A `progress(done, total)` callback that draws a bar on standard error, if it is a terminal."""
+    """A `progress(done, total)` callback that draws a bar, if standard error is a terminal."""
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return

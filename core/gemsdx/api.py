@@ -35,7 +35,7 @@ class Request:
 class NotStored(GemsError):
     """The search finished, but logging or registering failed. Its `result` is not lost."""
 
-    def __init__(self, message: str, result: Result | None = None) -> None:
+    def __init__(self, message: str, result: Result) -> None:
         super().__init__(message)
         self.result = result
 

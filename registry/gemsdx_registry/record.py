@@ -52,3 +52,13 @@ def parse_summary(content: bytes, where: object) -> dict[str, Any]:
             f"format {FORMAT}. Upgrade gemsdx."
         )
     return summary
+
+
+def read_summary(folder: Path) -> dict[str, Any]:
+    """The `result.json` of a folder."""
+    if not (folder / SUMMARY).is_file():
+        raise GemsError(
+            f"{folder} holds no {SUMMARY}. Give a folder that `gems models export` wrote, or that "
+            "`gems run` saved when it could not log."
+        )
+    return parse_summary((folder / SUMMARY).read_bytes(), folder)

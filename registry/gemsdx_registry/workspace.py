@@ -74,7 +74,7 @@ def artifact_root() -> str | None:
 
 
 def client() -> MlflowClient:
-    """The client of the current workspace, which is created, or repaired after a move, if need be."""
+    """The client of the workspace, which is first created, or repaired after a move."""
     with reaching():
         return _open(uri(), home())
 
@@ -98,6 +98,8 @@ def reaching() -> Iterator[None]:
 
 def unavailable(error: BaseException) -> Unavailable:
     """The error for a store that failed, with its root cause."""
+    if isinstance(error, Unavailable):
+        return error
     while (cause := error.__cause__ or error.__context__) and not error.__suppress_context__:
         error = cause
     variable = "MLFLOW_TRACKING_URI" if os.environ.get("MLFLOW_TRACKING_URI") else "GEMS_HOME"

@@ -1,0 +1,126 @@
+"""Turning a run's folder into an MLflow run and, last of all, a registered version."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gemsdx_registry import record, runs, versions, workspace
+
+# A child run costs three transactions. The `choices` table has every fold, however many.
+MAX_CHILD_RUNS = 250
+
+
+class Stored(NamedTuple):
+    """Where a folder went. `report` is a path on this machine."""
+
+    run_id: str
+    version: int | None
+    report: str | None
+
+
+def upload(folder: Path, run_id: str | None = None, name: str | None = None) -> Stored:
+    """Log a folder as a new run, or into `run_id`, and register its model if it has one."""
+    summary = record.read_summary(folder)
+    name, checksum = summary["name"] if name is None else name, summary["checksum"]
+    versions.check_name(name)
+    if checksum:
+        model = (folder / record.ONNX).read_bytes()
+        versions.verify(model, checksum, folder)
+    client, version, report = workspace.client(), None, None
+    run_id = run_id or runs.start(name, "search", started=summary["started"])
+    with runs.finishing(run_id):
+        runs.log_values(run_id, _params(summary), summary["metrics"], _tags(summary))
+        _log_dataset(run_id, summary["data"])
+        tables = [f"{table}.json" for table in summary["tables"]]
+        for file in (record.SUMMARY, record.STUDY, record.REPORT, record.CARD, *tables):
+            if (folder / file).exists():
+                client.log_artifact(run_id, str(folder / file))
+        _log_folds(run_id, name, summary)
+        if (folder / record.REPORT).exists():
+            report = str(runs.viewable(run_id, record.REPORT))
+        if checksum:
+            _log_model(run_id, model)
+            version = versions.register(name, run_id, checksum).version
+            client.update_run(run_id, name=f"{name}/{version}")
+    return Stored(run_id, version, report)
+
+
+def _params(summary: Mapping[str, Any]) -> dict[str, Any]:
+    """The same keys whatever the study, so that MLflow's UI lines two runs up."""
+    study, data = summary["study"], summary["data"]
+    grids = {k: v for k, v in study.items() if isinstance(v, list)}
+    return {
+        **{k: v for k, v in study.items() if k not in grids and k != "design"},
+        **{f"design.{k}": v for k, v in study["design"].items()},
+        **{f"study.{k}": ", ".join(dict.fromkeys(e["name"] for e in v)) for k, v in grids.items()},
+        "study.configurations": summary["configurations"],
+        "data.file": _file(data),
+        **{f"data.{key}": data.get(key) for key in ("digest", "samples", "genes", "target")},
+        "data.classes": len(data["classes"]),
+        **dict(_chosen(summary["best"])),
+        "best.genes": summary["selected_genes"] or None,
+    }
+
+
+def _file(data: Mapping[str, Any]) -> str:
+    return Path(data.get("path") or "in memory").name
+
+
+def _chosen(best: Mapping[str, Mapping[str, Any]]) -> Iterator[tuple[str, Any]]:
+    for kind, entry in best.items():
+        for key, value in entry.items():
+            text = " & ".join(member["name"] for member in value) if key == "members" else value
+            yield f"best.{kind}" if key == "name" else f"best.{kind}.{key}", text
+
+
+def _tags(summary: Mapping[str, Any]) -> dict[str, Any]:
+    from mlflow import __version__
+
+    tables = [{"path": f"{name}.json", "type": "table"} for name in summary["tables"]]
+    return {
+        runs.KIND: "search",
+        versions.CHECKSUM: summary["checksum"],
+        "mlflow.source.name": "gemsdx",
+        "mlflow.loggedArtifacts": json.dumps(tables),
+        "version.mlflow": __version__,
+        **{f"version.{name}": version for name, version in summary["versions"].items()},
+    }
+
+
+def _log_dataset(run_id: str, data: Mapping[str, Any]) -> None:
+    from mlflow.entities import Dataset, DatasetInput
+
+    dataset = Dataset(
+        name=_file(data),
+        digest=data["digest"][:32],
+        source_type="local",
+        source=json.dumps({"uri": data.get("path") or ""}),
+        profile=json.dumps({"num_rows": data["samples"], "genes": data["genes"]}),
+    )
+    workspace.client().log_inputs(run_id, [DatasetInput(dataset)])
+
+
+def _log_folds(run_id: str, name: str, summary: Mapping[str, Any]) -> None:
+    """Their metrics are not named as a search's are, so no chart takes one for an estimate."""
+    repeated = summary["study"]["design"]["repeats"] > 1
+    for fold in summary["folds"][:MAX_CHILD_RUNS]:
+        title = f"{name} fold {fold['fold']}" + f", repeat {fold['repeat']}" * repeated
+        child = runs.start(title, "fold", {"mlflow.parentRunId": run_id}, summary["started"])
+        with runs.finishing(child):
+            runs.log_values(
+                child,
+                {"repeat": fold["repeat"], "fold": fold["fold"], **dict(_chosen(fold["best"]))},
+                {f"fold.{key}": fold[key] for key in ("inner_score", "samples", "errors")},
+            )
+
+
+def _log_model(run_id: str, model: bytes) -> None:
+    from gemsdx_registry.packaging import write_model
+
+    with tempfile.TemporaryDirectory() as scratch:
+        write_model(model, packaged := Path(scratch) / versions.MODEL_FOLDER)
+        workspace.client().log_artifacts(run_id, str(packaged), versions.MODEL_FOLDER)

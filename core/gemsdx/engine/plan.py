@@ -11,7 +11,7 @@ import numpy as np
 from gemsdx.arrays import Ints
 from gemsdx.caching import once
 from gemsdx.dataset import Dataset
-from gemsdx.engine.folds import Fold, lay_out, seed_for
+from gemsdx.engine.folds import Fold, Layout, lay_out, seed_for
 from gemsdx.engine.training import Samples, Table, TrainingSet
 from gemsdx.errors import GemsError
 from gemsdx.plugins.bases import Shape
@@ -50,7 +50,7 @@ class Plan:
                 "Use balanced-accuracy, or name a positive class and a target sensitivity."
             )
         operating.check(study, data.classes)
-        self.layout = lay_out(data, study)
+        self.layout = self._lay_out(study)
         smallest = min(len(train) for fold in self.layout.folds for train, _ in fold.inner)
         shape = Shape(smallest, data.X.shape[1], len(data.classes))
         self.normalizers = _distinct(Chain(e.name, e.params, shape) for e in study.normalizers)
@@ -66,6 +66,9 @@ class Plan:
         self.batches = (
             None if data.batches is None else np.unique(data.batches, return_inverse=True)[1]
         )
+
+    def _lay_out(self, study: Study) -> Layout:
+        return lay_out(self.data, study)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Plan, (self.data, self._given)

@@ -194,6 +194,15 @@ class TrainingSet(Sharing):
         """Each gene's mean."""
         return self._pooled[0]
 
+    @once
+    def observed_mean(self) -> Floats:
+        """Each gene's mean over the values that are not missing, and zero if it has none."""
+        means = np.empty(self.n_genes)
+        for part, block in self.blocks():
+            seen = np.count_nonzero(~np.isnan(block[: self.n]), axis=0)
+            means[part] = np.nansum(block[: self.n], axis=0) / np.maximum(seen, 1)
+        return means
+
     @property
     def sums_of_squares(self) -> tuple[Floats, Floats]:
         """Each gene's between-class and within-class sums of squares."""

@@ -22,7 +22,7 @@ def _against_rest(classes: int) -> Floats:
 
 
 @cache
-def _in_pairs(classes: int) -> Floats:
+def in_pairs(classes: int) -> Floats:
     pairs = itertools.combinations(np.eye(classes), 2)
     return np.array([first - second for first, second in pairs])
 
@@ -58,7 +58,7 @@ class _Pairwise(KernelMachine):
     """
 
     def machines(self, train: TrainingSet, grid: Grid) -> Machines:
-        return _binary_machines(train, grid, _in_pairs(train.n_classes))
+        return _binary_machines(train, grid, in_pairs(train.n_classes))
 
     def winner(self, margins: Array, classes: int) -> Array:
         """Each sample's class, from samples x class x opponent margins (0 against itself)."""
@@ -66,7 +66,7 @@ class _Pairwise(KernelMachine):
 
     def combine(self, values: Array, classes: int) -> Array:
         xp = values.__array_namespace__()
-        signs = _in_pairs(classes)
+        signs = in_pairs(classes)
         machine = (np.abs(signs)[:, :, None] * np.abs(signs)[:, None, :]).argmax(axis=0)
         side = np.sign(np.subtract.outer(np.arange(classes), np.arange(classes))).astype(float)
         spread = xp.take(values, xp.asarray(machine.ravel()), axis=1)

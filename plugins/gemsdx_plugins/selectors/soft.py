@@ -13,8 +13,8 @@ class SoftWeights(Selector):
     """Keeps every gene, best first, weighted by its between-class share of variance.
 
     Whether a few genes carry the diagnosis or thousands is not known, and few samples cannot tell.
-    So the squared weight is the average of the share's first, second and fourth powers, each
-    scaled to a mean of 1, which also leaves the data's overall scale about as it was.
+    So the squared weight blends the share's first, second and fourth powers 1 : 4 : 1, each scaled
+    to a mean of 1, which also leaves the data's overall scale about as it was.
     """
 
     def select(self, train: TrainingSet, grid: Grid) -> Sequence[Selection]:
@@ -25,5 +25,6 @@ class SoftWeights(Selector):
         order = RankingSelector.top(share, train.n_genes)
         first = share[order] / share.max()
         second = first * first
-        squares = np.mean([power / power.mean() for power in (first, second, second**2)], axis=0)
+        powers = [power / power.mean() for power in (first, second, second * second)]
+        squares = np.average(powers, axis=0, weights=[1, 4, 1])
         return [Selection(order, np.sqrt(squares))] * len(grid)

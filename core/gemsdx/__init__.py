@@ -27,8 +27,10 @@ if TYPE_CHECKING:
     from gemsdx.arrays import Array as Array
     from gemsdx.arrays import Floats as Floats
     from gemsdx.arrays import Ints as Ints
+    from gemsdx.compiled import brief as brief
     from gemsdx.compiled import jit as jit
     from gemsdx.dataset import Dataset as Dataset
+    from gemsdx.engine.cluster import Cluster as Cluster
     from gemsdx.engine.nested import search as search
     from gemsdx.engine.plan import Plan as Plan
     from gemsdx.engine.training import TrainingSet as TrainingSet
@@ -57,6 +59,7 @@ _HOMES = {
     "AffineNormalizer": "plugins.bases",
     "Array": "arrays",
     "Classifier": "plugins.bases",
+    "Cluster": "engine.cluster",
     "Dataset": "dataset",
     "Floats": "arrays",
     "GemsClassifier": "estimator",
@@ -77,6 +80,7 @@ _HOMES = {
     "Shape": "plugins.bases",
     "Study": "study",
     "TrainingSet": "engine.training",
+    "brief": "compiled",
     "hookimpl": "plugins.hooks",
     "jit": "compiled",
     "load_model": "api",

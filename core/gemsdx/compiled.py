@@ -18,6 +18,11 @@ def jit(function: F) -> F:
     return cast(F, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
 
 
+def brief(function: F) -> F:
+    """`jit` for a call of a few microseconds, less than handing the GIL over and back costs."""
+    return cast(F, numba.njit(cache=True, error_model="numpy")(function))
+
+
 def inline(function: F) -> F:
     """A piece of a `jit` function that is compiled into its caller, for the innermost loops."""
     return cast(F, numba.njit(forceinline=True, error_model="numpy")(function))

@@ -154,6 +154,20 @@ def total(builder: Any, lanes: Any) -> Any:
     return _fold(builder, lanes, builder.fadd)
 
 
+@_emit(LANES, types.UniTuple(LANES, WIDTH))
+def totals(builder: Any, eight: Any) -> Any:
+    """The `total` of each of eight, side by side: far quicker than one at a time."""
+    parts = cgutils.unpack_tuple(builder, eight)
+    for distance in (1, 2, 4):
+        own = [p + (WIDTH - distance) * bool(p & distance) for p in range(WIDTH)]
+        picks = ir.Constant(_PLACES, own), ir.Constant(_PLACES, [p + distance for p in own])
+        parts = [
+            builder.fadd(*(builder.shuffle_vector(a, b, pick) for pick in picks))
+            for a, b in zip(parts[::2], parts[1::2], strict=True)
+        ]
+    return parts[0]
+
+
 @_emit(LANES, LANES, types.int64, types.int64)
 def tagged(builder: Any, lanes: Any, start: Any, mask: Any) -> Any:
     """Finite values with their positions, from `start`, in the low bits that `mask` covers.

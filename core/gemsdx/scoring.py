@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gemsdx.arrays import Bools, Floats, Ints
+from gemsdx.arrays import Array, Bools, Floats, Ints
 from gemsdx.caching import once
 from gemsdx.compiled import jit
 
@@ -83,10 +83,15 @@ class Predictions:
 
         An operating point moves the decision, not the chance of the disease in this cohort.
         """
-        logits = (self.scores - self.scores.max(axis=2, keepdims=True)) * self.sharpness[:, :, None]
-        odds = np.exp(logits)
-        shares: Floats = odds / odds.sum(axis=2, keepdims=True)
+        shares: Floats = calibrated(self.scores, self.sharpness[:, :, None])
         return shares
+
+
+def calibrated(scores: Array, sharpness: Array) -> Array:
+    """The softmax of scores times their sharpness, over the last axis."""
+    xp = scores.__array_namespace__()
+    odds = xp.exp((scores - xp.max(scores, axis=-1, keepdims=True)) * sharpness)
+    return odds / xp.sum(odds, axis=-1, keepdims=True)
 
 
 @jit

@@ -5,40 +5,38 @@ from __future__ import annotations
 import numpy as np
 
 from gemsdx.arrays import Bools, Floats, Ints, Labels
-from gemsdx.compiled import inline, jit
+from gemsdx.compiled import brief, jit
 from gemsdx.lanes import WIDTH, fill, greater, lesser, load_some, multiply_add, store_some
 
 _BLOCK = 512
 
 
-@inline
-def gather_row(
-    row: Floats, columns: Ints, adjacent: bool, shift: Floats, scale: Floats, out: Floats
+@jit
+def gather_into(
+    values: Floats, rows: Ints, columns: Ints, shift: Floats, scale: Floats, out: Floats
 ) -> None:
-    """(row[columns] - shift) * scale; `adjacent` columns are read as one run."""
-    if adjacent:
-        run = row[columns[0] :]
-        for j in range(len(columns)):
-            out[j] = (run[j] - shift[j]) * scale[j]
-    else:
-        for j in range(len(columns)):
-            out[j] = (row[np.uintp(columns[j])] - shift[j]) * scale[j]
-
-
-@inline
-def are_adjacent(columns: Ints) -> bool:
-    adjacent = len(columns) > 0
+    """(values - shift) * scale at some rows and columns, into the top left of `out`."""
+    adjacent, less, times = len(columns) > 0, np.empty(len(columns)), np.empty(len(columns))
     for j in range(len(columns)):
         adjacent &= columns[j] == columns[0] + j
-    return adjacent
-
-
-@jit
-def gather(values: Floats, rows: Ints, columns: Ints, shift: Floats, scale: Floats) -> Floats:
-    """(values[rows, columns] - shift) * scale, in one pass."""
-    out, adjacent = np.empty((len(rows), len(columns))), are_adjacent(columns)
+        less[j], times[j] = shift[np.uintp(columns[j])], scale[np.uintp(columns[j])]
     for i in range(len(rows)):
-        gather_row(values[rows[i]], columns, adjacent, shift, scale, out[i])
+        if adjacent:
+            source, target = rows[i] * values.shape[1] + columns[0], i * out.shape[1]
+            for j in range(0, len(columns), WIDTH):
+                left = len(columns) - j
+                shifted = load_some(values, source + j, left) - load_some(less, j, left)
+                store_some(out, target + j, left, shifted * load_some(times, j, left))
+        else:
+            row = np.uintp(rows[i])
+            for j in range(len(columns)):
+                out[i, j] = (values[row, np.uintp(columns[j])] - less[j]) * times[j]
+
+
+def gather(values: Floats, rows: Ints, columns: Ints, shift: Floats, scale: Floats) -> Floats:
+    """`gather_into` a new matrix."""
+    out = np.empty((len(rows), len(columns)))
+    gather_into(values, rows, columns, shift, scale, out)
     return out
 
 
@@ -79,6 +77,25 @@ def summarise(values: Floats, rows: Ints, y: Ints, k: int) -> tuple[Floats, Floa
             store_some(lows, j, left, low)
             store_some(highs, j, left, high)
     return means, squares, lows, highs
+
+
+@brief
+def pool(counts: Ints, means: Floats, squares: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each gene's mean, between-class and within-class sum of squares over these classes."""
+    p, first = means.shape[1], means[0]
+    mean, between, within = np.zeros(p), np.zeros(p), np.zeros(p)
+    for c in range(1, len(counts)):
+        share, own = counts[c] / counts.sum(), means[c]
+        for j in range(p):
+            mean[j] += share * (own[j] - first[j])
+    for j in range(p):
+        mean[j] += first[j]
+    for c in range(len(counts)):
+        size, own, square = float(counts[c]), means[c], squares[c]
+        for j in range(p):
+            between[j] += size * (own[j] - mean[j]) ** 2
+            within[j] += square[j]
+    return mean, between, within
 
 
 def sort_genes(values: Floats) -> tuple[Labels, Bools]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +12,10 @@ from threading import Lock
 from typing import Any, Protocol, TypeVar
 
 from threadpoolctl import ThreadpoolController
+
+from gemsdx.engine.budget import check_memory, cores
+from gemsdx.engine.plan import Plan
+from gemsdx.errors import GemsError
 
 C = TypeVar("C")
 T = TypeVar("T")
@@ -25,11 +28,6 @@ class Executor(Protocol):
     def __call__(
         self, function: Callable[[C, T], R], context: C, tasks: Sequence[T]
     ) -> Generator[R, None, None]: ...
-
-
-def cores() -> int:
-    """The processors that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @cache
@@ -59,20 +57,23 @@ def single_threaded_blas() -> Iterator[None]:
 
 
 class Threads:
-    """Threads of this process, by default one for each core."""
+    """Threads of this process, by default one for each core, and no more than memory allows."""
 
     def __init__(self, count: int | None = None) -> None:
+        if count is not None and count < 1:
+            raise GemsError(f"The number of threads must be at least 1, not {count}.")
         self.count = count or cores()
 
     def __call__(
         self, function: Callable[[C, T], R], context: C, tasks: Sequence[T]
     ) -> Generator[R, None, None]:
-        pool = ThreadPoolExecutor(self.count)
+        count = check_memory(context, self.count) if isinstance(context, Plan) else self.count
+        pool = ThreadPoolExecutor(count)
         futures = (pool.submit(function, context, task) for task in tasks)
         try:
             with single_threaded_blas():
                 # Running only a little ahead bounds the results that wait in memory.
-                running = deque(itertools.islice(futures, 8 * self.count))
+                running = deque(itertools.islice(futures, 8 * count))
                 while running:
                     running.extend(itertools.islice(futures, 1))
                     yield running.popleft().result()

@@ -69,7 +69,8 @@ def _build(plan: Plan, ledger: Ledger) -> tuple[Choice, Model | None]:
         if not plan.builds:
             return choice, None
         try:
-            model = pipeline.fit(plan, plan.layout.final, best)
+            # On a thread, so that Ctrl-C need not wait for a long compiled loop.
+            [model] = Threads(1)(_fit_final, plan, [best])
         except Exception as error:
             ledger.failures[f"{plan.label(best)}: {type(error).__name__}: {error}"] += 1
             values[best] = np.nan
@@ -78,6 +79,10 @@ def _build(plan: Plan, ledger: Ledger) -> tuple[Choice, Model | None]:
         ledger.warnings.update(set(model.warnings))
         return choice, model
     raise all_failed(ledger.failures)
+
+
+def _fit_final(plan: Plan, configuration: int) -> Model:
+    return pipeline.fit(plan, plan.layout.final, configuration)
 
 
 def _cross_validate(plan: Plan, ledger: Ledger, splits: list[tuple[Ints, Ints]]) -> Predictions:

@@ -290,7 +290,9 @@ class TrainingSet(Sharing):
         if weights is not None:
             scale = scale.copy()
             scale[columns] *= weights
-        view = TrainingSet(self._table, self._rows, self.samples, names, columns, self._shift, scale)
+        view = TrainingSet(
+            self._table, self._rows, self.samples, names, columns, self._shift, scale
+        )
         if after is not None and "_products" in after.__dict__ and after._begins(view):
             view._head = after
         return view

@@ -64,23 +64,24 @@ def kernel_matrix(gram: Floats, norms: Floats, genes: int, kernel: Floats) -> Fl
     """One row of `Settings.kernels` applied to a training set's Gram matrix."""
     gamma, coef0, degree = kernel[GAMMA] or 1 / genes, kernel[COEF0], int(kernel[DEGREE])
     out = np.empty(gram.shape)
-    for i in range(len(gram)):
-        row, products = out[i], gram[i]
-        if degree == 0:
-            for j in range(len(row)):
-                row[j] = np.exp(-gamma * max(norms[i] + norms[j] - 2 * products[j], 0.0))
-            continue
-        for j in range(len(row)):
-            row[j] = gamma * products[j] + coef0
-        for _ in range(degree - 1):
-            for j in range(len(row)):
-                row[j] *= gamma * products[j] + coef0
+    if degree == 0:
+        for i in range(len(gram)):
+            for j in range(gram.shape[1]):
+                out[i, j] = np.exp(-gamma * max(norms[i] + norms[j] - 2 * gram[i, j], 0.0))
+        return out
+    products, flat = gram.ravel(), out.ravel()
+    for j in range(len(flat)):
+        base = gamma * products[j] + coef0
+        flat[j] = base * (base if degree > 1 else 1.0) * (base if degree > 2 else 1.0)
+    for _ in range(degree - 3):
+        for j in range(len(flat)):
+            flat[j] *= gamma * products[j] + coef0
     return out
 
 
 def balancing_weights(train: TrainingSet) -> Floats:
     """A weight for each class that gives every class the same total, as in scikit-learn."""
-    return train.n / (train.n_classes * train.samples.counts)
+    return train.samples.balancing_weights
 
 
 class KernelMachine(Classifier):

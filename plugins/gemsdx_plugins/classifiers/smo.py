@@ -113,10 +113,13 @@ def _solve(
     betas, biases = np.zeros((count, n)), np.full(count, np.nan)
     diagonal[:] = 0
     for i in range(n):
-        for t in range(n):
-            K[i, t] = kernel[np.uintp(members[i]), np.uintp(members[t])]
-        for t in range(n, width):
-            K[i, t] = 0
+        if n == kernel.shape[1]:
+            for t in range(0, n, WIDTH):
+                store(K, i * width + t, load_some(kernel, i * n + t, n - t))
+        else:
+            store(K, (i + 1) * width - WIDTH, fill(0.0))
+            for t in range(n):
+                K[i, t] = kernel[np.uintp(members[i]), np.uintp(members[t])]
         diagonal[0, i] = K[i, i]
         if not abs(K[i, i]) < _BARRED:
             return betas, biases, 0

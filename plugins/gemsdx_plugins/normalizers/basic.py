@@ -5,8 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from gemsdx import (
     AffineNormalizer,
     Array,
@@ -16,14 +14,19 @@ from gemsdx import (
     Selection,
     Selector,
     TrainingSet,
-    jit,
+    brief,
 )
 
 
-@jit
+@brief
 def reciprocal(spread: Floats) -> Floats:
     """1 / spread, and 1 for a constant gene, as in scikit-learn."""
-    return 1 / np.where(spread == 0, 1.0, spread)
+    return 1 / (spread + (spread == 0))
+
+
+@brief
+def _stretch(smallest: Floats, largest: Floats, width: float) -> Floats:
+    return reciprocal(largest - smallest) * width
 
 
 class Identity(Selector):
@@ -44,7 +47,7 @@ class MinMax(AffineNormalizer):
         if not self.low < self.high:
             raise ValueError("low must be less than high")
         smallest, largest = train.range
-        scale = reciprocal(largest - smallest) * (self.high - self.low)
+        scale = _stretch(smallest, largest, float(self.high - self.low))
         return (smallest - self.low / scale if self.low else smallest), scale
 
 

@@ -6,7 +6,7 @@ import itertools
 
 import numpy as np
 
-from gemsdx import Floats, Ints, RankingSelector, TrainingSet, jit
+from gemsdx import Floats, Ints, RankingSelector, TrainingSet, brief, jit
 
 
 class BetweenWithin(RankingSelector):
@@ -16,7 +16,7 @@ class BetweenWithin(RankingSelector):
         return _ratio(*train.unscaled.sums_of_squares)
 
 
-@jit
+@brief
 def _ratio(above: Floats, below: Floats) -> Floats:
     return above / below
 
@@ -92,7 +92,7 @@ def _signal_to_noise(counts: Ints, means: Floats, squares: Floats, sides: Ints) 
     return merits
 
 
-@jit
+@brief
 def _first_seen(genes: Ints, width: int) -> Ints:
     seen, first = np.zeros(width, np.bool_), np.zeros(len(genes), np.bool_)
     for place, gene in enumerate(genes):

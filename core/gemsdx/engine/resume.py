@@ -1,0 +1,82 @@
+"""Keeping the finished training sets of a long search, so that an interrupted one can resume."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import shutil
+import tempfile
+import time
+import zipfile
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gemsdx.engine.executors import Executor
+from gemsdx.engine.plan import Plan
+from gemsdx.engine.task import Scored, score_all
+
+
+class Resumable:
+    """An executor that saves what another has finished, and does not ask for it again.
+
+    A search that ends within `patience` seconds writes nothing. `resumed` counts the training sets
+    that were found finished. Call `clear` once the result is safe.
+    """
+
+    def __init__(self, executor: Executor, folder: Path, patience: float = 2.0) -> None:
+        self.executor, self.folder, self.patience = executor, Path(folder), patience
+        self.resumed = 0
+        self._used: set[Path] = set()
+
+    def __call__(
+        self, function: Callable[[Any, Any], Any], context: Any, tasks: Sequence[Any]
+    ) -> Generator[Any, None, None]:
+        if function is score_all:
+            return self._search(context, tasks)
+        return self.executor(function, context, tasks)
+
+    def clear(self) -> None:
+        """Delete what was saved for this executor's searches."""
+        for folder in self._used:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _search(self, plan: Plan, tasks: Sequence[Any]) -> Generator[Scored, None, None]:
+        identity = repr((plan.data.digest, plan.study.model_dump(), plan.origins, np.__version__))
+        folder = self.folder / hashlib.sha256(identity.encode()).hexdigest()[:32]
+        self._used.add(folder)
+        saved = {int(path.stem) for path in folder.glob("*.npz")}
+        self.resumed = len(saved)
+        missing = [task for place, task in enumerate(tasks) if place not in saved]
+        unsaved, start = {}, time.monotonic()
+        with closing(self.executor(score_all, plan, missing)) as fresh:
+            for place, task in enumerate(tasks):
+                if place in saved:
+                    yield _load(folder / f"{place}.npz") or score_all(plan, task)
+                    continue
+                unsaved[place] = scored = next(fresh)
+                while unsaved and time.monotonic() - start >= self.patience:
+                    _save(folder, *unsaved.popitem())
+                yield scored
+
+
+def _save(folder: Path, place: int, scored: Scored) -> None:
+    # A full disk costs only the chance to resume.
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
+            np.savez(file, *(np.asarray(part) for part in scored))
+        os.replace(file.name, folder / f"{place}.npz")
+
+
+def _load(path: Path) -> Scored | None:
+    """None if the file is damaged, or a twin of this run has finished and removed it."""
+    try:
+        with path.open("rb") as stream, np.load(stream) as file:
+            scores, warnings, failures = file.values()
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+        return None
+    return Scored(scores, warnings.tolist(), failures.tolist())

@@ -1,0 +1,74 @@
+"""The whole search as one scikit-learn classifier."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from gemsdx.arrays import Floats, Labels
+from gemsdx.dataset import Dataset
+from gemsdx.engine.nested import search
+from gemsdx.model import Model
+from gemsdx.scoring import calibrated
+from gemsdx.study import Study
+
+_CHECKS = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
+
+
+class GemsClassifier(ClassifierMixin, BaseEstimator):
+    """Chooses a normalizer, selector and classifier by cross-validation in `fit`.
+
+    `study` is a `Study`, a TOML file or a preset's name, and `random_state` replaces its seed.
+    After fitting, `result_` has the nested estimate and `best_` the chosen configuration.
+    """
+
+    def __init__(
+        self,
+        study: Study | str | Path | None = None,
+        threads: int | None = None,
+        random_state: int | None = None,
+    ) -> None:
+        self.study = study
+        self.threads = threads
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Search; samples with one value of `groups` stay in one fold."""
+        X, y = validate_data(self, X, y, ensure_min_samples=2, **_CHECKS)
+        check_classification_targets(y)
+        study = self.study if isinstance(self.study, Study) else Study.load(self.study or "default")
+        if study.task == "estimate":
+            study = study.replace(task="both")
+        if self.random_state is not None:
+            study = study.replace(seed=self.random_state)
+        data = Dataset(X, y, genes=getattr(self, "feature_names_in_", None), groups=groups)
+        self.result_ = search(data, study, threads=self.threads)
+        self.classes_, self.best_ = data.classes, self.result_.best
+        return self
+
+    def _inputs(self, X: Any) -> tuple[Model, Floats]:
+        check_is_fitted(self)
+        X, model = validate_data(self, X, reset=False, **_CHECKS), self.result_.model
+        assert model is not None
+        return model, X[:, model.inputs]
+
+    def predict(self, X: Any) -> Labels:
+        """The diagnoses."""
+        model, values = self._inputs(X)
+        return model.predict(values)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Probabilities, calibrated on out-of-fold scores."""
+        model, values = self._inputs(X)
+        shares: Floats = calibrated(model.scores(values), self.result_.final.sharpness)
+        return shares

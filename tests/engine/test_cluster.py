@@ -1,0 +1,64 @@
+"""A real scheduler with worker processes, on loopback."""
+
+import os
+import signal
+
+import numpy as np
+import pytest
+from sklearn.naive_bayes import GaussianNB
+
+import gemsdx
+from support import cohort
+
+distributed = pytest.importorskip("distributed")
+STUDY = gemsdx.Study.load(os.path.join(os.path.dirname(__file__), "../../benchmarks/study.toml"))
+
+
+@pytest.fixture(scope="module")
+def workers():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with distributed.LocalCluster(n_workers=2, processes=True, **options) as local:
+        yield local
+
+
+def assert_same(remote, local):
+    assert (remote.metrics, remote.best) == (local.metrics, local.best)
+    for theirs, ours in zip(remote.folds, local.folds, strict=True):
+        np.testing.assert_array_equal(theirs.scores, ours.scores)
+
+
+def test_results_equal_the_local_ones(workers):
+    data = cohort(effect=0.7)
+    with gemsdx.Cluster(workers.scheduler_address) as cluster:
+        remote, local = gemsdx.search(data, STUDY, executor=cluster), gemsdx.search(data, STUDY)
+        assert_same(remote, local)
+        assert remote.assessment.to_dict() == local.assessment.to_dict()
+
+
+def test_a_worker_that_lacks_a_plugin_is_named_before_work_starts(workers):
+    class OnlyHere:
+        @gemsdx.hookimpl
+        def register_classifiers(self):
+            return [gemsdx.Plugin("t-bayes", GaussianNB())]
+
+    done = []
+    with gemsdx.registered(OnlyHere()), gemsdx.Cluster(workers) as cluster:
+        study = STUDY.replace(classifiers="t-bayes")
+        with pytest.raises(gemsdx.GemsError, match=r"Worker tcp://127.0.0.1:\d+ lacks .*t-bayes"):
+            gemsdx.search(cohort(), study, executor=cluster, progress=lambda *n: done.append(n))
+    assert done == []
+
+
+def test_a_worker_killed_in_mid_run_changes_nothing(workers):
+    data = cohort(effect=0.7)
+    with gemsdx.Cluster(workers) as cluster:
+        victim = next(iter(cluster.client.run(os.getpid).values()))
+
+        def kill(done, total):
+            if done == 1:
+                os.kill(victim, getattr(signal, "SIGKILL", signal.SIGTERM))
+
+        study = STUDY.replace(design={"repeats": 3})
+        remote = gemsdx.search(data, study, executor=cluster, progress=kill)
+        assert victim not in cluster.client.run(os.getpid).values()
+    assert_same(remote, gemsdx.search(data, study))

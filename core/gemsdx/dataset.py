@@ -100,7 +100,7 @@ class Dataset:
         if self.y is None:
             choices = listed(f"'{name}'" for name in self.source.get("candidates", ()))
             raise GemsError(
-                f"It is not clear which column holds the diagnoses. Name it with --target: {choices}."
+                f"It is unclear which column is the diagnosis. Name it with --target: {choices}."
                 if choices
                 else "The data has no diagnoses. Name their column with --target, or their file "
                 "with --labels."

@@ -8,16 +8,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-import numpy as np
-
 from gemsdx.dataset import Dataset
 from gemsdx.errors import GemsError, listed, suggestion
-from gemsdx.readers import samples as per_sample
-from gemsdx.readers.fields import ids_of
+from gemsdx.readers.assembly import assemble
+from gemsdx.readers.classes import parse_merges
 from gemsdx.readers.formats import read_table
 from gemsdx.readers.genes import GeneMap, apparent_scale, distinct_genes, drop_empty
 from gemsdx.readers.sheets import join, read_sheet
-from gemsdx.readers.table import Request, Table, count
+from gemsdx.readers.table import Request, Table
 from gemsdx.readers.vocabulary import find
 
 File: TypeAlias = str | os.PathLike[str]
@@ -105,7 +103,7 @@ def read(
         "repeated": repeated,
         "options": options,
     }
-    return _assemble(table, source, from_sheet, excluded, drop, predicting)
+    return assemble(table, source, from_sheet, excluded, drop, predicting)
 
 
 def _checked(arguments: dict[str, Any]) -> dict[str, Any]:
@@ -120,7 +118,7 @@ def _checked(arguments: dict[str, Any]) -> dict[str, Any]:
             allowed = " or ".join(choices[name].split())
             raise GemsError(f"--{name.replace('_', '-')} is {allowed}, not '{value}'.")
         if isinstance(value, Mapping):
-            value = [dict(value)] if name == "gene_map" else per_sample.parse_merges(value)
+            value = [dict(value)] if name == "gene_map" else parse_merges(value)
         elif name in lists.split():
             several = isinstance(value, Iterable) and not isinstance(value, str)
             value = [str(item) for item in (value if several else [value])]
@@ -171,106 +169,3 @@ def _check_names(request: Request, table: Table, strict: bool) -> set[str]:
     if found := [name for name in request.exclude if find(name, known)]:
         table.notes.append(f"Excluded {listed(found)}.")
     return {found for name in request.exclude if (found := find(name, table.columns))}
-
-
-def _assemble(
-    table: Table,
-    source: dict[str, Any],
-    from_sheet: list[str],
-    excluded: set[str],
-    drop_unlabelled: bool,
-    predicting: bool,
-) -> Dataset:
-    options = source["options"]
-    ids = table.samples or ids_of("sample", len(table.X))
-    names = {
-        job: per_sample.column_name(table, options[job], f"--{job}")
-        for job in ("target", "groups", "folds", "batch")
-        if job in options
-    }
-    for job, pattern in (("target", "class_pattern"), ("groups", "group_pattern")):
-        if pattern in options:
-            names[job] = f"{pattern.removesuffix('_pattern')} from id"
-            flag = "--" + pattern.replace("_", "-")
-            table.columns[names[job]] = per_sample.from_ids(ids, options[pattern], flag)
-    covariates = [
-        per_sample.column_name(table, name, "--covariates")
-        for name in options.get("covariates", ())
-    ]
-    taken = [name for job, name in names.items() if job != "target"]
-    choices = per_sample.candidates(table, [*taken, *covariates, *excluded])
-    target = names.get("target") or per_sample.evident_target(table, choices, from_sheet)
-    if target and target in [*taken, *covariates]:
-        raise GemsError(f"'{target}' is the diagnosis, so it can have no other job. Name another.")
-
-    stays = np.ones(len(ids), bool)
-    y = None
-    edits = [options.get(f"{edit}_classes", ()) for edit in ("merge", "keep", "drop")]
-    if target:
-        real = table.columns[target] if table.diagnosis == target and from_sheet else edits[1]
-        cells = per_sample.labels_of(table, target, real)
-        merges = per_sample.parse_merges(edits[0])
-        cells, kept = per_sample.edit_classes(table, cells, merges, *edits[1:], not predicting)
-        y, stays = np.array(cells), np.array(kept)
-        if drop_unlabelled:
-            _leave_out(table, ids, stays, y == "", f"with no label in '{target}'")
-    elif any(edits):
-        raise GemsError(f"To choose classes, name their column with --target: {listed(choices)}.")
-    if drop_unlabelled:
-        empty = np.isnan(table.X[:, 0])
-        empty[empty] = np.isnan(table.X[empty]).all(axis=1)
-        _leave_out(table, ids, stays, empty, "with no values")
-    if not stays.any():
-        raise GemsError(f"No sample is left. {' '.join(table.notes[-2:])} Check --target.")
-    if not stays.all():
-        table.X, y = table.X[stays], None if y is None else y[stays]
-        ids = np.array(ids)[stays].tolist()
-        table.columns = {k: np.array(v)[stays].tolist() for k, v in table.columns.items()}
-
-    jobs = {
-        job: per_sample.labels_of(table, name) for job, name in names.items() if job != "target"
-    }
-    blockers = table.blockers + per_sample.undeclared_patients(
-        table, _filled(table, ids, jobs, names), excluded
-    )
-    folds: Any = jobs.get("folds")
-    if folds and all(fold.removeprefix("-").isdecimal() for fold in folds):
-        folds = [int(fold) for fold in folds]
-    used = {*names.values(), target} - set(covariates)
-    source |= {"target": target, "candidates": choices, "covariates": covariates}
-    data = Dataset(
-        table.X,
-        genes=table.genes,
-        samples=ids,
-        groups=jobs.get("groups"),
-        folds=folds,
-        batches=jobs.get("batch"),
-        columns={k: per_sample.typed(k, v) for k, v in table.columns.items() if k not in used},
-        notes=table.notes,
-        source=source | {"blockers": blockers},
-    )
-    return per_sample.join_copies(data if y is None else data.replace(y=y))
-
-
-def _leave_out(table: Table, ids: list[str], stays: Any, leaves: Any, why: str) -> None:
-    if gone := [ids[i] for i in np.flatnonzero(stays & leaves)]:
-        table.notes.append(f"Left out {count(len(gone), 'sample')} {why}: {listed(gone, 4)}.")
-        stays &= ~leaves
-
-
-def _filled(
-    table: Table, ids: list[str], jobs: dict[str, list[str]], names: dict[str, str]
-) -> list[str] | None:
-    """Deal with samples that lack a patient, batch or fold; give the patients."""
-    for job, cells in jobs.items():
-        lacking = [i for i, cell in enumerate(cells) if not cell]
-        if not lacking:
-            continue
-        who = f"'{names[job]}' is empty for {listed((ids[i] for i in lacking), 4)}"
-        if job == "folds":
-            raise GemsError(f"{who}. Give every sample a fold, or leave it out with --exclude.")
-        for i in lacking:
-            cells[i] = f"{ids[i]} alone" if job == "groups" else "unknown"
-        outcome = "each is its own patient" if job == "groups" else "their batch is 'unknown'"
-        table.notes.append(f"{who}: {outcome}.")
-    return jobs.get("groups")

@@ -50,9 +50,11 @@ def read(request: Request, lines: Lines) -> Table:
     samples, skip = (None, []) if ids is None else (grid.column(ids), [ids])
     about = [j for j in others if j != ids]
     table = separate(request, "ARFF", grid, names, samples, "rows", (), skip, about)
-    named = any(role(name) is Role.DIAGNOSIS for name in table.columns)
-    if not named and nominal and nominal[-1] == len(names) - 1:
-        table.diagnosis = names[-1]
+    named = [j for j in nominal if role(names[j]) is Role.DIAGNOSIS]
+    if len(named) == 1 or (not named and len(names) - 1 in nominal):
+        at = named[0] if named else -1
+        table.diagnosis = names[at]
+        table.declared_classes = [*map(_plain, _VALUE.findall(kinds[at]))]
     return table
 
 

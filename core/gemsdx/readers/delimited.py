@@ -110,10 +110,10 @@ def _without_header(request: Request, head: Head, grid: Grid) -> Table:
     gene_ids = named and (
         width == 2
         or request.samples_in == "columns"
-        or any(name.startswith("__") or name in request.known_genes for name in first)
+        or not request.known_genes.isdisjoint(first)
         or (len(set(first)) > 0.9 * height and any(map(GENE_LIKE.match, first[:1000])))
     )
-    if width == 2 and any(name.startswith("__") for name in first) or gene_ids:
+    if gene_ids or first[-1].startswith("__"):
         stem = request.path.name.removesuffix(".gz").rsplit(".", 1)[0]
         columns = [f"column {j + 1}" for j in range(width)]
         table = separate(request, "HTSeq", grid.T, first, columns, "columns", skip_samples=[0])

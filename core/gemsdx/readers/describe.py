@@ -62,13 +62,8 @@ def tally(sizes: Mapping[str, int], limit: int = 12) -> str:
     return listed((f"{name} ({n:,})" for name, n in sizes.items()), limit)
 
 
-def printable(text: str) -> str:
-    """Text from a file, with nothing that a terminal would obey."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-
-
 def summary(data: Dataset) -> list[str]:
-    """The short form: a line on the table, one on its classes, and the notes."""
+    """The short form: a line on the table, its classes, its other columns, and the notes."""
     source = data.source
     line = f"{count(len(data.samples), 'sample')} by {count(len(data.genes), 'gene')}"
     if "format" in source:
@@ -81,7 +76,9 @@ def summary(data: Dataset) -> list[str]:
     if data.y is not None:
         where = f" in '{source['target']}'" if source.get("target") else ""
         lines.append(f"Classes{where}: {tally(_sizes(data.y))}")
-    return [printable(line) for line in lines + data.notes]
+    if data.columns:
+        lines.append(f"Not read as genes: {listed(data.columns)}")
+    return lines + data.notes
 
 
 def flags(data: Dataset) -> list[str]:

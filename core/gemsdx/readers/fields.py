@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gemsdx.arrays import Bools
+from gemsdx.arrays import Bools, Labels
 from gemsdx.errors import GemsError, listed
 from gemsdx.readers.grid import Grid
 from gemsdx.readers.table import Request, Table, count
@@ -19,6 +19,8 @@ _COUNTERS = frozenset(
     {"no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique"}
     | {"N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"}
 )
+_LOOK = 200
+_EDGE = 50
 
 
 def ids_of(noun: str, n: int) -> list[str]:
@@ -85,14 +87,14 @@ def _sort_by_name(request: Request, table: Table, fields: list[str], is_gene: Bo
     for j in np.flatnonzero(is_gene).tolist():
         name = fields[j]
         found = None if name in kept else role(name)
+        if len(name) <= 2 and _EDGE <= j < len(fields) - _EDGE:
+            found = None  # amid the genes, y and dx are the fly's yellow and deltex
         if name in aside or found in _NEVER_GENES or found is Role.CLINICAL:
             described.append(j)
         elif name in excluded:
             table.ignored.append(name)
         elif found is Role.TOTAL or name.startswith("__") or name in _COUNTERS:
             dropped.append(name)
-        elif name.casefold() in ("weight", "eweight") and name not in kept:
-            described.append(j)
         else:
             continue
         is_gene[j] = False
@@ -113,7 +115,7 @@ def _drop_annotation(
     kept = {find(name, samples) for name in request.keep}
     for i in np.flatnonzero(is_sample).tolist():
         name = samples[i]
-        marked = role(name) in _NOT_SAMPLES or name.casefold() in ("gene_type", "genetype", "type")
+        marked = role(name) in _NOT_SAMPLES
         empty = not name and np.isnan(text.values[i, is_gene]).all()
         is_sample[i] = not (name in excluded or empty or (marked and name not in kept))
     if table.samples_in == "columns":
@@ -132,10 +134,7 @@ def _drop_annotation(
         table.notes.append(f"Left out annotation and totals, not samples: {listed(annotation)}.")
 
 
-_LOOK = 200
-
-
-def _are_numbers(words: Sequence[str] | np.ndarray[tuple[int, ...], np.dtype[np.object_]]) -> bool:
+def _are_numbers(words: Labels) -> bool:
     """Whether words are numbers in a notation that cannot be read with certainty."""
     first = words[:_LOOK]
     return 2 * sum(bool(NUMBER_LIKE.fullmatch(word)) for word in first) > len(first)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gemsdx.arrays import Floats, Ints, Labels
-from gemsdx.readers.vocabulary import NO_LABEL, number, spell
+from gemsdx.readers.vocabulary import is_missing, number, spell
 
 THREADS = min(os.cpu_count() or 1, 8)
 _TILE = 256
@@ -58,7 +58,7 @@ class Grid:
         """The same grid with only the words that are neither a number nor a missing value."""
         at = np.flatnonzero(np.isnan(self.values[self.rows, self.columns]))
         words = self.words[at].tolist()
-        is_text = {word: word not in NO_LABEL and number(word) is None for word in set(words)}
+        is_text = {word: not is_missing(word) for word in set(words)}
         at = at[np.fromiter((is_text[word] for word in words), bool, len(words))]
         return Grid(self.values, self.rows[at], self.columns[at], self.words[at])
 

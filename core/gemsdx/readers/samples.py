@@ -1,22 +1,19 @@
-"""Each sample's diagnosis, patient, fold and batch, from the table's columns."""
+"""Each sample's patient, fold and batch, from the table's columns or its ids."""
 
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from gemsdx.arrays import Labels
 from gemsdx.dataset import Dataset
 from gemsdx.errors import GemsError, listed, suggestion
-from gemsdx.readers.table import Table, count
+from gemsdx.readers.classes import labels_of, unify
+from gemsdx.readers.table import Table
 from gemsdx.readers.vocabulary import NO_LABEL, Role, find, number, role
-
-_MOST_CLASSES = 100
-_NO_TARGETS = (Role.SAMPLE_ID, Role.ID, Role.PATIENT, Role.SPLIT)
 
 
 def column_name(table: Table, name: str, flag: str) -> str:
@@ -48,112 +45,6 @@ def from_ids(samples: Sequence[str], pattern: str, flag: str) -> list[str]:
     return [str(part) for part in parts]
 
 
-def _label_key(label: str) -> str:
-    plain = "".join(unicodedata.normalize("NFKC", label).casefold().split())
-    return re.sub(r"(?<=\d)\.0+$|(?<=\w)\.$", "", plain)
-
-
-def unify(cells: Sequence[str], real: Sequence[str] = ()) -> tuple[list[str], list[str]]:
-    """Labels with one spelling each, and '' for none; also the spellings that were changed."""
-    usual: dict[str, str] = {}
-    spelling = {}
-    for label, _ in sorted(Counter(cells).items(), key=lambda item: (-item[1], item[0])):
-        plain = re.sub(r"^(-?\d+)\.0+$", r"\1", " ".join(label.split()))
-        absent = label in NO_LABEL and label not in real
-        spelling[label] = "" if absent else usual.setdefault(_label_key(label), plain)
-    changed = [f"'{old}' as '{new}'" for old, new in spelling.items() if new and new != old]
-    return [spelling[cell] for cell in cells], changed
-
-
-def labels_of(table: Table, name: str, real: Sequence[str] = ()) -> list[str]:
-    labels, changed = unify(table.columns[name], real)
-    if changed:
-        table.notes.append(f"In '{name}', read {listed(changed, 4)}.")
-    return labels
-
-
-def candidates(table: Table, taken: Sequence[str]) -> list[str]:
-    """The columns that could be a diagnosis, the likeliest first."""
-    found = []
-    for name, cells in table.columns.items():
-        if name in taken or role(name) in _NO_TARGETS:
-            continue
-        sizes = Counter(label for label in unify(cells)[0] if label)
-        plausible = 2 <= len(sizes) <= min(_MOST_CLASSES, max(2, sizes.total() / 2))
-        if plausible or (sizes and (role(name) is Role.DIAGNOSIS or name == table.diagnosis)):
-            found.append(name)
-    return sorted(found, key=lambda n: (n != table.diagnosis, role(n) is not Role.DIAGNOSIS))
-
-
-def evident_target(table: Table, choices: list[str], from_sheet: list[str]) -> str | None:
-    """The diagnosis, if the format, a name or a sample sheet leaves no doubt."""
-    if table.diagnosis in choices and (not from_sheet or table.diagnosis in from_sheet):
-        return table.diagnosis
-    if from_sheet:
-        choices = [name for name in choices if name in from_sheet]
-    named = [name for name in choices if role(name) is Role.DIAGNOSIS]
-    if len(choices) > 1:
-        # GEO's "disease state" is often the patient's, and the same for tumour and normal tissue.
-        named = [name for name in named if len(set(unify(table.columns[name])[0]) - {""}) > 1]
-    sole = from_sheet if len(from_sheet) == 1 else []
-    return next((names[0] for names in (named, sole) if len(names) == 1), None)
-
-
-def parse_merges(merges: Mapping[str, Sequence[str] | str] | Sequence[str]) -> dict[str, list[str]]:
-    if isinstance(merges, Mapping):
-        return {str(k): [v] if isinstance(v, str) else [*map(str, v)] for k, v in merges.items()}
-    parsed: dict[str, list[str]] = {}
-    for merge in merges:
-        new, _, old = merge.partition("=")
-        if not new.strip() or not old.strip():
-            raise GemsError(f"Write --merge-classes as NEW=A,B, not as '{merge}'.")
-        parsed.setdefault(new.strip(), []).append(old)
-    return parsed
-
-
-def _classes(names: Sequence[str], labels: Sequence[str], flag: str, strict: bool) -> set[str]:
-    known = {_label_key(label): label for label in sorted(set(labels)) if label}
-    found = set()
-    for name in names:
-        for part in [name] if _label_key(name) in known else name.split(","):
-            if _label_key(part) in known:
-                found.add(known[_label_key(part)])
-            elif strict:
-                hint = suggestion(part, known.values())
-                raise GemsError(f"There is no class '{part.strip()}' for {flag}. {hint}")
-    return found
-
-
-def edit_classes(
-    table: Table,
-    labels: list[str],
-    merges: Mapping[str, list[str]],
-    keep: Sequence[str],
-    drop: Sequence[str],
-    strict: bool,
-) -> tuple[list[str], list[bool]]:
-    """The labels after merging, and which samples stay. Either name of a merged class counts."""
-    renamed: dict[str, str] = {}
-    for new, names in merges.items():
-        old = _classes(names, labels, "--merge-classes", strict)
-        if twice := old.intersection(renamed):
-            raise GemsError(f"--merge-classes names {listed(sorted(twice))} twice. Name it once.")
-        renamed |= dict.fromkeys(old, new)
-        table.notes.append(f"Merged {listed(sorted(old))} into the class {new}.")
-    merged = [renamed.get(label, label) for label in labels]
-    kept = _classes(keep, labels + merged, "--keep-classes", strict)
-    dropped = _classes(drop, labels + merged, "--drop-classes", strict)
-    stays = [
-        not dropped.intersection(names)
-        and (not keep or not names[0] or bool(kept.intersection(names)))
-        for names in zip(labels, merged, strict=True)
-    ]
-    if gone := Counter(label for label, stay in zip(labels, stays, strict=True) if not stay):
-        sizes = listed(f"{label} ({n})" for label, n in sorted(gone.items()))
-        table.notes.append(f"Left out {count(gone.total(), 'sample')} by class: {sizes}.")
-    return merged, stays
-
-
 def typed(name: str, cells: list[str]) -> Labels:
     """A column as numbers if it holds nothing else, or else as text."""
     values = [number(cell) for cell in cells]
@@ -161,6 +52,20 @@ def typed(name: str, cells: list[str]) -> Labels:
     if None in values or is_id or all(cell in NO_LABEL or cell == "None" for cell in cells):
         return np.array(unify(cells)[0])
     return np.array(values, float)
+
+
+def complete(table: Table, ids: list[str], job: str, name: str) -> list[str]:
+    """The patients, batches or folds in a column, with those that it lacks dealt with."""
+    cells = labels_of(table, name)
+    if lacking := [i for i, cell in enumerate(cells) if not cell]:
+        who = f"'{name}' is empty for {listed((ids[i] for i in lacking), 4)}"
+        if job == "folds":
+            raise GemsError(f"{who}. Give every sample a fold, or leave it out with --exclude.")
+        for i in lacking:
+            cells[i] = f"{ids[i]} alone" if job == "groups" else "unknown"
+        outcome = "each is its own patient" if job == "groups" else "their batch is 'unknown'"
+        table.notes.append(f"{who}: {outcome}.")
+    return cells
 
 
 def undeclared_patients(table: Table, groups: Sequence[str] | None, excused: set[str]) -> list[str]:

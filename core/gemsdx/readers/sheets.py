@@ -96,6 +96,7 @@ def join(table: Table, sheet: Sheet) -> list[str]:
                 "Give the CLS file that belongs to this data."
             )
         table.columns["class"], table.diagnosis = [row[0] for row in sheet.rows], "class"
+        table.declared_classes = table.columns["class"]
         return ["class"]
     if table.samples is None:
         raise GemsError(

@@ -73,6 +73,7 @@ class Table:
     columns: dict[str, list[str]] = field(default_factory=dict)
     # The column that the format itself declares to be the diagnosis.
     diagnosis: str | None = None
+    declared_classes: Sequence[str] = ()
     notes: list[str] = field(default_factory=list)
     blockers: list[str] = field(default_factory=list)
     # What was left out or used for ids, so that naming it in an option is no error.

@@ -52,7 +52,7 @@ _CLINICAL = frozenset(
     censor censored followup relapse recurrence metastasis response responder treatment therapy
     chemotherapy dose bmi weight height smoking smoker race ethnicity days months years year date
     plate lane site center centre hospital cohort purity cellularity gleason ecog tumor tumour
-    cancer diagnosis outcome replicate""".split()  # noqa: SIM905
+    cancer diagnosis outcome replicate eweight""".split()  # noqa: SIM905
 )
 # Abbreviations count only where they begin a name, as in OS_MONTHS. EFS is left out: it is a gene.
 _ENDPOINTS = frozenset({"os", "pfs", "dfs", "dss", "rfs", "dmfs", "pfi"})
@@ -82,7 +82,7 @@ NO_LABEL = frozenset(
     {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "?", "-", "--", "---"}
     | {".", "[Not Available]", "[Not Applicable]", "[Not Evaluated]", "[Unknown]"}
 )
-_NO_VALUE = frozenset({word.lower() for word in NO_LABEL} | {"none"})
+_NO_VALUE = frozenset({word.lower() for word in NO_LABEL} | {"none", "-nan"})
 
 
 def key(name: str) -> str:
@@ -122,14 +122,19 @@ def find(name: str, names: Iterable[str]) -> str | None:
 
 def number(cell: str, decimal: str = ".") -> float | None:
     """A cell's value: NaN if it says that there is none, and None if it is text."""
-    if decimal == "," and cell != ".":
+    if decimal == "," and not is_missing(cell):
         if "." in cell:
             return None
         cell = cell.replace(",", ".")
     try:
         return None if "_" in cell else float(cell.replace("\N{MINUS SIGN}", "-"))
     except ValueError:
-        return math.nan if cell.strip().lower() in _NO_VALUE else None
+        return math.nan if is_missing(cell) else None
+
+
+def is_missing(cell: str) -> bool:
+    """Whether a cell among numbers says that there is no value."""
+    return cell.strip().lower() in _NO_VALUE
 
 
 def spell(value: float) -> str:

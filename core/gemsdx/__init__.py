@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from gemsdx.arrays import Floats as Floats
     from gemsdx.arrays import Ints as Ints
     from gemsdx.compiled import brief as brief
+    from gemsdx.compiled import inline as inline
     from gemsdx.compiled import jit as jit
     from gemsdx.dataset import Dataset as Dataset
     from gemsdx.engine.cluster import Cluster as Cluster
@@ -82,6 +83,7 @@ _HOMES = {
     "TrainingSet": "engine.training",
     "brief": "compiled",
     "hookimpl": "plugins.hooks",
+    "inline": "compiled",
     "jit": "compiled",
     "load_model": "api",
     "read": "readers",

@@ -94,3 +94,21 @@ def test_one_diagnosis_leaves_information_undefined():
     assert np.isnan(METRICS["rci"](p)[0])
     assert METRICS["mcc"](p)[0] == 0
     assert METRICS["balanced-accuracy"](p)[0] == 0.5
+
+
+@given(SEEDS, CLASSES)
+def test_each_confusion_matrix_may_have_its_own_weights(seed, classes):
+    p = drawn(seed, classes)
+    weights = np.random.default_rng(seed).exponential(0.1, size=p.predicted.shape)
+    both = zip(p.predicted, weights, strict=True)
+    p.confusion = np.array([oracle.confusion_matrix(p.truth, c, sample_weight=w) for c, w in both])
+    for name, function in [
+        ("accuracy", oracle.accuracy_score),
+        ("balanced-accuracy", oracle.balanced_accuracy_score),
+        ("mcc", oracle.matthews_corrcoef),
+    ]:
+        expected = function(p.truth, p.predicted[1], sample_weight=weights[1])
+        assert METRICS[name](p)[1] == pytest.approx(expected, abs=1e-9)
+    information = METRICS["rci"](p)
+    p.confusion = p.confusion * 1000
+    np.testing.assert_allclose(METRICS["rci"](p), information, atol=1e-9)

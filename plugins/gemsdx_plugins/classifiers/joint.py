@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from gemsdx import Floats, Grid, Ints, TrainingSet, jit
+from gemsdx import Floats, Grid, Ints, TrainingSet, inline, jit
 from gemsdx_plugins.classifiers.common import shuffle
 from gemsdx_plugins.classifiers.kernels import (
     BALANCED,
@@ -109,41 +109,48 @@ def _descend(
 
     Expression profiles are much alike, so u u' dwarfs the rest of the kernel, and plain descent
     crawls. Only a `share` of that term is therefore kept in each step. The remainder acts through
-    a multiplier for each class, updated after each pass, which leaves the optimum where it is. The
-    share grows towards 1, where this is plain descent and sure to converge.
+    a shadow of each class's sum along u, updated after each pass, which leaves the optimum where it
+    is. The share rises while the shadows lag behind, and its floor creeps up to 1, where this is
+    plain descent and sure to converge.
     """
     k, n = beta.shape
     margin = 1.0 if one_slack else 2.0
-    values, along, multipliers = np.zeros((k, n)), np.zeros(k), np.zeros(k)
+    values, along, shadows = np.zeros((k, n)), np.zeros(k), np.zeros(k)
     wants, order = np.empty(k), np.empty(n, np.intp)
     spread, extent, reach = 0.0, 0.0, 0.0
     for i in range(n):
-        order[i] = i
-        spread, extent, reach = spread + rest[i, i], extent + u[i] * u[i], max(reach, abs(u[i]))
-    share = min(1.0, max(0.3 * spread / extent, 1e-4)) if extent > 0 else 1.0
-    state, steps, passes = np.int64(1), 0, 0
+        order[i], reach = i, max(reach, abs(u[i]))
+        spread, extent = spread + abs(rest[i, i]), extent + u[i] * u[i]
+    flattest = 1e-9 * (spread + extent) / n + 1e-300
+    share = floor = min(1.0, max(0.1 * spread / extent, 1e-4)) if extent > 0 else 1.0
+    state, steps = np.int64(1), 0
     while steps < limit:
-        state, worst, unit = shuffle(order, n, state), 0.0, 1.0
-        for i in order:
-            curvature = max(rest[i, i] + share * u[i] * u[i], 1e-12)
-            # At a low cost every decision value is tiny, and so must the tolerance be.
-            unit = min(1.0, costs[i] * curvature)
+        state, moved, lag, unit = shuffle(order, n, state), 0.0, 0.0, 1.0
+        for place in range(n):
+            i = np.uintp(order[place])
+            own, cost = np.uintp(y[i]), costs[i]
+            curvature = max(rest[i, i] + share * u[i] * u[i], flattest)
+            inverse, lowest = 1 / curvature, np.inf
             for m in range(k):
-                felt = (1 - share) * multipliers[m] + share * along[m]
-                wants[m] = (values[m, i] + u[i] * felt) / curvature - beta[m, i]
-            own = wants[y[i]] - margin / curvature
+                felt = shadows[m] + share * (along[m] - shadows[m])
+                wants[m] = (values[m, i] + u[i] * felt) * inverse - beta[m, i]
+                lowest = min(lowest, wants[m])
+            # A lift beyond this one also meets every bound, and would round a small cost away.
+            lift = min(margin * inverse - wants[own], k * cost - lowest)
             for m in range(k):
-                wants[m] -= own
-            wants[y[i]] = 0.0
-            _project(wants, costs[i], one_slack)
+                wants[m] += lift
+            wants[own] = 0.0
+            _project(wants, cost, one_slack)
             total, change = 0.0, 0.0
             for m in range(k):
                 total += wants[m]
-            wants[y[i]] = -total
+            wants[own] = -total
             for m in range(k):
-                change = max(change, abs(wants[m] + beta[m, i]) * curvature / unit)
-            worst = max(worst, change)
-            if change < 0.1 * tolerance:
+                change = max(change, abs(wants[m] + beta[m, i]))
+            # At a low cost every decision value is tiny, and so must the tolerance be.
+            unit, change = min(1.0, cost * curvature), change / min(inverse, cost)
+            moved = max(moved, change)
+            if change < 0.1 * tolerance * share:
                 continue
             steps += 1
             for m in range(k):
@@ -154,18 +161,21 @@ def _descend(
                     for j in range(n):
                         values[m, j] += step * rest[i, j]
         for m in range(k):
-            gap = along[m] - multipliers[m]
-            worst = max(worst, (1 - share) * abs(gap) * reach / unit)
-            multipliers[m] += share * gap
-        if worst < tolerance:
+            lag = max(lag, abs(along[m] - shadows[m]) * reach / unit)
+            shadows[m] += share * (along[m] - shadows[m])
+        if max(moved, (1 - share) * lag) < tolerance:
             return True
-        steps, passes = steps + 1, passes + 1
-        if passes % 100 == 0:
-            share = min(1.0, 1.5 * share)
+        steps += 1
+        if share * lag > 3 * moved:
+            share *= 2
+        elif share * lag < 0.75 * moved:
+            share /= 1.5
+        floor = min(1.004 * floor, 1.0)
+        share = min(max(share, floor), 1.0)
     return False
 
 
-@jit
+@inline
 def _project(wants: Floats, cost: float, one_slack: bool) -> None:
     """Replace each wish v by its multiplier a, minimising (|a|^2 + sum(a)^2) / 2 - v.a.
 
@@ -177,7 +187,8 @@ def _project(wants: Floats, cost: float, one_slack: bool) -> None:
         level, before = 0.0, -1
         while True:
             free, total = 0, 0.0
-            for v in wants:
+            for m in range(len(wants)):
+                v = wants[m]
                 if v >= ceiling:
                     total += cost
                 elif v > level:
@@ -188,9 +199,9 @@ def _project(wants: Floats, cost: float, one_slack: bool) -> None:
             if one_slack and free:
                 level = max(level, (total - cost) / free)
         lowest = ceiling
-        for v in wants:
-            if not one_slack and level + cost < v < lowest:
-                lowest = v
+        for m in range(0 if one_slack else len(wants)):
+            if level + cost < wants[m] < lowest:
+                lowest = wants[m]
         if lowest == ceiling:
             break
         ceiling = lowest

@@ -5,9 +5,12 @@ from __future__ import annotations
 from gemsdx import Plugin, hookimpl
 from gemsdx_plugins.normalizers.basic import Identity
 from gemsdx_plugins.selectors.filters import BetweenWithin, KruskalWallis, S2nOvo, S2nOvr
+from gemsdx_plugins.selectors.hiton import HitonMb, HitonPc
+from gemsdx_plugins.selectors.rfe import SvmRfe
 from gemsdx_plugins.selectors.soft import SoftWeights
 
 SIZES = {"genes": [25, 50, 100, 500, 1000]}
+ALPHAS = {"alpha": [0.01, 0.05]}
 
 
 @hookimpl
@@ -19,4 +22,7 @@ def register_selectors() -> list[Plugin]:
         Plugin("s2n-ovo", S2nOvo(), SIZES, "Signal to noise of each pair of classes"),
         Plugin("kw", KruskalWallis(), SIZES, "Kruskal-Wallis one-way analysis of ranks"),
         Plugin("soft", SoftWeights(), description="Every gene, weighted by how well it separates"),
+        Plugin("svm-rfe", SvmRfe(), SIZES, "Recursive elimination by a linear SVM's weights"),
+        Plugin("hiton-pc", HitonPc(), ALPHAS, "The diagnosis's parents and children (HITON)"),
+        Plugin("hiton-mb", HitonMb(), ALPHAS, "The diagnosis's Markov blanket (HITON)"),
     ]

@@ -1,0 +1,71 @@
+"""Normalizers that keep only the order of a sample's genes. Tied genes share their mean rank."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from gemsdx import Array, Floats, Ints, Normalizer, TrainingSet, jit
+
+
+def doubled_ranks(X: Array) -> Array:
+    """Twice each value's mean rank in its row, counting from zero: whole even where tied."""
+    if isinstance(X, np.ndarray):
+        return _walk_ties(np.sort(X, axis=1), np.argsort(X, axis=1))
+    # A graph has no loops, but its sort is stable: the k-th of some tied genes is k-th from the
+    # bottom of their run when rising and k-th from its top when falling, and k cancels.
+    xp = X.__array_namespace__()
+    rising = xp.argsort(xp.argsort(X, axis=1), axis=1)
+    falling = xp.argsort(xp.argsort(X, axis=1, descending=True), axis=1)
+    return rising + (X.shape[1] - 1 - falling)
+
+
+@jit
+def _walk_ties(rising: Floats, order: Ints) -> Ints:
+    ranks, width = np.empty_like(order), order.shape[1]
+    for i in range(len(order)):
+        first = 0
+        for last in range(width):
+            if last + 1 == width or rising[i, last + 1] != rising[i, last]:
+                for place in range(first, last + 1):
+                    ranks[i, order[i, place]] = first + last
+                first = last + 1
+    return ranks
+
+
+class Rank(Normalizer):
+    """Each gene's rank within its sample, from 1, over the number of genes."""
+
+    per_sample = True
+
+    def apply(self, X: Array) -> Array:
+        xp = X.__array_namespace__()
+        return (xp.astype(doubled_ranks(X), xp.float64) / 2 + 1) / X.shape[1]
+
+
+class Quantile(Normalizer):
+    """Gives every sample the training samples' mean distribution (Bolstad 2003).
+
+    A gene takes the reference's value at its rank; between two ranks, the mean of their values.
+    """
+
+    def learn(self, train: TrainingSet) -> None:
+        self.reference_ = train.mapped(np.sort, "sorted samples").mean
+
+    def _at_doubled_ranks(self) -> Floats:
+        twice = np.repeat(self.reference_, 2)
+        return (twice[:-1] + twice[1:]) / 2
+
+    def apply(self, X: Array) -> Array:
+        xp = X.__array_namespace__()
+        values = xp.take(xp.asarray(self._at_doubled_ranks()), xp.reshape(doubled_ranks(X), (-1,)))
+        return xp.reshape(values, (-1, len(self.reference_)))
+
+    def sweep(self, train: TrainingSet, key: Hashable) -> TrainingSet:
+        # Only the reference differs between training sets: each sample is ranked once.
+        ranks, values = train.mapped(doubled_ranks, "doubled ranks"), self._at_doubled_ranks()
+        normalized = np.empty((train.n + train.n_held_out, train.n_genes))
+        for part, block in ranks.blocks():
+            normalized[:, part] = values.take(block.astype(np.intp))
+        return train.with_values(normalized)

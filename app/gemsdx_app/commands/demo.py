@@ -56,7 +56,7 @@ def _tables() -> dict[str, bytes]:
     from gemsdx.simulate import cohort
 
     kinds = ["adeno", "normal", "squamous"]
-    data = cohort(_TRAINING + _NEW, 1000, kinds, shares=[4, 2.5, 3.5], effect=1.0)
+    data = cohort(_TRAINING + _NEW, 1000, kinds, shares=[4, 2.5, 3.5], effect=0.75)
     table = pl.DataFrame({"sample": data.samples, "class": data.classes[data.codes].tolist()})
     table = table.hstack(pl.from_numpy(data.X, data.genes, orient="row"))
     parts = {"demo_train.tsv": table.head(_TRAINING), "demo_new.tsv": table.tail(_NEW)}

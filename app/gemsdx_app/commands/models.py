@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from gemsdx.errors import listed
 from gemsdx_app import console
 from gemsdx_app.data_options import DataOptions, with_data_options
 
@@ -138,6 +139,61 @@ def _done(version: Version, message: str, json: bool, **more: Any) -> None:
         console.print_json(asdict(version) | more)
     else:
         console.say(message)
+
+
+@command.command()
+@with_data_options("folds", "batch", "covariates", "drop_absent")
+def compare(
+    first: Model,
+    second: Model,
+    data: Annotated[Path, typer.Argument(help="A cohort's expression table.")],
+    data_options: DataOptions,
+    json: console.Json = False,
+) -> None:
+    """Apply two versions to one cohort. With --target or --labels, say which does better."""
+    from gemsdx_registry.contrast import contrast
+    from gemsdx_registry.prediction import load_model
+
+    models = [load_model(first), load_model(second)]
+    tables = [model.read(data, **data_options) for model in models]
+    for model, table in zip(models, tables, strict=True):
+        for note in model.notes(table.genes):
+            console.paragraph(note, indent=f"Note on {model}: ", err=True)
+    found = contrast(models, tables, judge=bool(data_options.keys() & {"target", "labels"}))
+    if json:
+        console.print_json(found)
+    else:
+        _show_contrast(found)
+
+
+def _show_contrast(found: dict[str, Any]) -> None:
+    names = found["models"]
+    console.say(
+        f"{names[0]} and {names[1]} give the same diagnosis to {found['agreement']:.1%} of "
+        f"{found['samples']:,} samples."
+    )
+    if rows := [
+        [row["sample"], *map("{} ({})".format, row["predictions"], row["statuses"])]
+        for row in found["differing"]
+    ]:
+        console.say()
+        console.table(["sample", *names], rows, indent="  ")
+    if "metrics" not in found:
+        console.say("\nTo learn which does better, name the known diagnoses with --target.")
+        return
+    console.say(f"\nOn {found['judged']:,} samples new to both, with 95% intervals")
+    first, second = found["metrics"]
+    stated = "{value:.3f} ({low:.3f} to {high:.3f})".format_map
+    rows = [[name, stated(first[name]), stated(second[name])] for name in first if name in second]
+    console.table(["metric", *names], rows, indent="  ")
+    wins, p_value = found["better_for"], found["p_value"]
+    verdict = f"{names[wins[1] > wins[0]]} is better" if p_value < 0.05 else "that may be chance"
+    console.paragraph(
+        f"Patients diagnosed better by {names[0]}: {wins[0]}; by {names[1]}: {wins[1]}. "
+        f"By the sign test, {verdict} (p = {p_value:.2g})."
+    )
+    if left := found["left_out"]:
+        console.paragraph(f"Left out as trained on, or of no class known to both: {listed(left)}.")
 
 
 @command.command()

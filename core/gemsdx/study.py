@@ -95,7 +95,7 @@ class Study(BaseModel):
     @field_validator("normalizers", "selectors", "classifiers", mode="before")
     @classmethod
     def _one_or_many(cls, value: Any) -> Any:
-        return [value] if isinstance(value, str | dict) else value
+        return [value] if isinstance(value, str | dict | Entry) else value
 
     @staticmethod
     def presets() -> list[str]:

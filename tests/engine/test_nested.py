@@ -1,6 +1,5 @@
 import itertools
 import pickle
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -84,7 +83,10 @@ def test_leave_one_out_auc_is_not_biased_on_noise():
 WIDE = Study(
     normalizers=["none", "log+zscore", "minmax"],
     selectors=["none", *({"name": n, "genes": GENES} for n in ("bw", "kw", "s2n-ovr", "s2n-ovo"))],
-    classifiers=[{"name": n, "C": [0.01, 10], "degree": [1, 3]} for n in ("svm-ovr", "svm-ovo")],
+    classifiers=[
+        {"name": name, "C": [0.01, 10], "degree": [1, 3], "max_iter": 500}
+        for name in ("svm-ovr", "svm-ovo")
+    ],
 )
 
 
@@ -126,7 +128,8 @@ def test_one_seed_gives_one_result_whatever_the_threads():
 
 
 def test_a_fitted_model_gives_the_scores_of_the_sweep():
-    result = gemsdx.search(cohort(), WIDE.replace(classifiers=STUDY.classifiers))
+    study = STUDY.replace(normalizers=["minmax", "log+zscore"], selectors=WIDE.selectors)
+    result = gemsdx.search(cohort(), study)
     tested = result.folds[0]
     for configuration in range(0, result.plan.size, 5):
         model = pipeline.fit(result.plan, tested.fold.train, configuration)
@@ -192,18 +195,23 @@ def test_a_model_needs_only_the_genes_that_it_depends_on():
     assert len(ranked.selected) in GENES
 
 
-STOCK = SimpleNamespace(
-    register_normalizers=gemsdx.hookimpl(lambda: [gemsdx.Plugin("t-robust", RobustScaler())]),
-    register_selectors=gemsdx.hookimpl(lambda: [gemsdx.Plugin("t-best", SelectKBest(), {"k": 7})]),
-    register_classifiers=gemsdx.hookimpl(
-        lambda: [gemsdx.Plugin("t-lda", LinearDiscriminantAnalysis(solver="lsqr"))]
-    ),
-)
+class Stock:
+    @gemsdx.hookimpl
+    def register_normalizers(self):
+        return [gemsdx.Plugin("t-robust", RobustScaler())]
+
+    @gemsdx.hookimpl
+    def register_selectors(self):
+        return [gemsdx.Plugin("t-best", SelectKBest(), {"k": 7})]
+
+    @gemsdx.hookimpl
+    def register_classifiers(self):
+        return [gemsdx.Plugin("t-lda", LinearDiscriminantAnalysis(solver="lsqr"))]
 
 
 @pytest.fixture
 def stock():
-    with gemsdx.registered(type("Stock", (), {k: staticmethod(v) for k, v in vars(STOCK).items()})):
+    with gemsdx.registered(Stock()):
         yield STUDY.replace(normalizers="t-robust", selectors="t-best")
 
 

@@ -22,6 +22,8 @@ for _variable, _value in {
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from gemsdx.analyses.comparison import compare as compare
+    from gemsdx.analyses.suite import sensitivity as sensitivity
     from gemsdx.api import load_model as load_model
     from gemsdx.api import run as run
     from gemsdx.arrays import Array as Array
@@ -46,6 +48,7 @@ if TYPE_CHECKING:
     from gemsdx.plugins.bases import Selector as Selector
     from gemsdx.plugins.bases import Shape as Shape
     from gemsdx.plugins.catalog import registered as registered
+    from gemsdx.plugins.check import check_plugin as check_plugin
     from gemsdx.plugins.hooks import Metric as Metric
     from gemsdx.plugins.hooks import Plugin as Plugin
     from gemsdx.plugins.hooks import hookimpl as hookimpl
@@ -82,6 +85,8 @@ _HOMES = {
     "Study": "study",
     "TrainingSet": "engine.training",
     "brief": "compiled",
+    "check_plugin": "plugins.check",
+    "compare": "analyses.comparison",
     "hookimpl": "plugins.hooks",
     "inline": "compiled",
     "jit": "compiled",
@@ -90,6 +95,7 @@ _HOMES = {
     "registered": "plugins.catalog",
     "run": "api",
     "search": "engine.nested",
+    "sensitivity": "analyses.suite",
 }
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import gemsdx
+from gemsdx.analyses.contestants import fingerprint
 from gemsdx.api import Request
 from gemsdx.engine.plan import label
 from gemsdx.estimate import Estimate
@@ -53,7 +54,7 @@ def summarize(result: Result) -> dict[str, Any]:
     classes = dict(zip(data.classes.tolist(), np.bincount(data.codes), strict=True))
     return {
         "task": result.study.task,
-        "data": describe(data) | shape | {"classes": classes},
+        "data": describe(data) | shape | {"classes": classes, "fingerprint": fingerprint(data)},
         "study": result.study.model_dump(),
         "configurations": plan.size,
         "models": plan.models,

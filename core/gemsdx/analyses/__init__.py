@@ -1,0 +1,1 @@
+"""Analyses that stand on finished searches: comparing methods, and the sensitivity suite."""

@@ -1,0 +1,45 @@
+"""The inverse-power learning curve of Cortes and others (1994) and Mukherjee and others (2003)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.optimize import nnls
+
+from gemsdx.arrays import Floats
+
+_DECAYS = np.linspace(0.05, 2, 40)
+
+
+class Curve(NamedTuple):
+    """error = floor + scale * patients ** -decay, with none of the three negative."""
+
+    floor: float
+    scale: float
+    decay: float
+
+    @classmethod
+    def fit(cls, sizes: Floats, errors: Floats) -> Curve:
+        """Least squares, weighted by size: small cohorts give noisy errors, and lie far away."""
+        weights = np.sqrt(sizes)
+        fits = [
+            (*nnls(np.column_stack([weights, weights * sizes**-decay]), weights * errors), decay)
+            for decay in _DECAYS
+        ]
+        (floor, scale), _, decay = min(fits, key=lambda fit: fit[1])
+        return cls(float(floor), float(scale), float(decay))
+
+    def __call__(self, patients: Any) -> Any:
+        """The error at some cohort sizes."""
+        return self.floor + self.scale * np.power(patients, -self.decay)
+
+
+def projected_range(
+    sizes: Floats, errors: Sequence[Floats], patients: int, rng: np.random.Generator
+) -> Floats:
+    """The central 90% of projections from resampled draws: the fit's doubt, not the cohort's."""
+    means = [rng.choice(draws, (200, len(draws))).mean(axis=1) for draws in errors]
+    projections = [Curve.fit(sizes, each)(patients) for each in np.transpose(means)]
+    return np.quantile(projections, [0.05, 0.95])

@@ -88,8 +88,8 @@ class Assessment:
             self.result.study.coverage
         )
         metrics = {
-            name: np.vstack([values, self._ends(name, values)]).T.tolist()
-            for name, values in self.result._values(by_class=True).items()
+            str(name): np.vstack([values, self._ends(str(name), values.to_numpy())]).T.tolist()
+            for name, values in self.result.by_class.drop(columns="samples").items()
         }
         found = {}
         for c in np.flatnonzero(sizes).tolist():

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from gemsdx.arrays import Array, Floats, Ints
-from gemsdx.trust.novelty import CAUSES, Limits, Reference
+from gemsdx.trust.novelty import CAUSES, Limits, Reference, with_weakness
 
 if TYPE_CHECKING:
     from gemsdx.model import Model
@@ -58,24 +58,33 @@ class Rule:
         return Rule(self.sharpness, *parts, self.limits)
 
     def diagnose(self, scores: Array) -> tuple[Array, Array, Array]:
-        """The probabilities, the prediction and the plausible classes."""
+        """The probabilities, the prediction and the conformal set, which may be empty."""
         xp = scores.__array_namespace__()
         probabilities = softmax(scores, self.sharpness, self.prior)
         prediction = xp.argmax(scores + xp.asarray(self.offsets), axis=1)
-        chosen = prediction[:, None] == xp.asarray(np.arange(len(self.offsets)))
         conforming = (probabilities >= xp.asarray(self.cutoffs)) & (scores > -np.inf)
-        return probabilities, prediction, conforming | chosen
+        return probabilities, prediction, conforming
+
+    def marks(self, classes: Array) -> Array:
+        return classes[:, None] == classes.__array_namespace__().asarray(np.arange(len(self.prior)))
 
     def call(self, scores: Array, measures: Array, possible: Array | None = None) -> Calls:
-        """`possible` marks classes that are plausible for another reason than these scores."""
+        """`possible` marks the classes that a sample's missing values could make plausible."""
         xp = scores.__array_namespace__()
-        probabilities, prediction, plausible = self.diagnose(scores)
+        probabilities, prediction, conforming = self.diagnose(scores)
+        excess = self.limits.excess(measures)
+        novelty = xp.max(excess, axis=1)
+        # The first cause explains those after it: another scale also distorts every distance.
+        cause = xp.argmax(xp.astype(excess > 1, xp.int64), axis=1)
+
+        # A sample that is odd, or conforms to no class, keeps its runner-up in play.
+        runner_up = xp.argmax(xp.where(self.marks(prediction), -np.inf, scores), axis=1)
+        odd = (excess[:, 2] > self.limits.typical) | ~xp.any(conforming, axis=1)
+        plausible = conforming | self.marks(prediction) | (odd[:, None] & self.marks(runner_up))
         sure = ~_several(plausible)
         if possible is not None:
             plausible = plausible | possible
-        excess = self.limits.excess(measures)
-        novelty, cause = xp.max(excess, axis=1), xp.argmax(excess, axis=1)
-        status = xp.where(novelty <= 1, xp.astype(_several(plausible), xp.int64), UNFAMILIAR)
+        status = xp.where(novelty > 1, UNFAMILIAR, xp.astype(_several(plausible), xp.int64))
         undecided = sure & (status == AMBIGUOUS)
         return Calls(
             scores, probabilities, prediction, plausible, status, novelty, cause, undecided
@@ -105,7 +114,11 @@ class Caller:
     profiles: Floats
 
     def __call__(self, X: Array) -> Calls:
-        """Samples by `model.genes`, NaN where missing. No sample affects another's call.
+        """Samples by `model.genes`, NaN where missing. No sample affects another's call."""
+        return self.rule.call(*self.evidence(X))
+
+    def evidence(self, X: Array) -> tuple[Array, Array, Array]:
+        """The arguments of `Rule.call`.
 
         A sample with missing values is scored again with them filled from each class's profile,
         and whatever is plausible for one of these copies is plausible for it. The copies join the
@@ -116,7 +129,8 @@ class Caller:
         incomplete = xp.any(xp.isnan(X), axis=1)
         gapped = X[incomplete][:, None, :]
         copies = xp.where(xp.isnan(gapped), xp.asarray(self.profiles), gapped)
-        features = self.model.features(xp.concat([X, xp.reshape(copies, (-1, genes))], axis=0))
+        values = xp.concat([self.model.impute(X), xp.reshape(copies, (-1, genes))], axis=0)
+        features = self.model.features(values)
         scores = self.model.classifier.scores(features)
 
         # The number of samples is unknown while tracing, so rows are found by counting.
@@ -127,8 +141,13 @@ class Caller:
         rows = xp.where(
             incomplete[:, None], first[:, None] + xp.asarray(np.arange(classes)), own[:, None]
         )
-        plausible = xp.take(self.rule.diagnose(scores)[2], xp.reshape(rows, (-1,)), axis=0)
+        _, predictions, conforming = self.rule.diagnose(scores)
+        plausible = xp.take(
+            conforming | self.rule.marks(predictions), xp.reshape(rows, (-1,)), axis=0
+        )
         possible = xp.any(xp.reshape(plausible, (-1, classes, classes)), axis=1)
 
-        measures = self.reference.measure(self.model.impute(X), xp.take(features, own, axis=0))
-        return self.rule.call(xp.take(scores, own, axis=0), measures, possible)
+        # Gaps filled with the overall mean would make a sample look unlike every class.
+        typical = xp.where(incomplete, first + xp.take(predictions, own, axis=0), own)
+        measures = with_weakness(self.reference.measure(values, features), scores)
+        return xp.take(scores, own, axis=0), xp.take(measures, typical, axis=0), possible

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from scipy.special import betainc, chdtrc, gammaln, ndtr
 
-from gemsdx.arrays import Floats, Ints
+from gemsdx.arrays import Bools, Floats, Ints
 from gemsdx.dataset import Dataset
 from gemsdx.errors import listed
 from gemsdx.trust.conformal import class_sizes, fewest_patients
@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 _CHANCE = 0.01
 _TECHNICAL_AUC = 0.9
 _BATCH_ASSOCIATION = 0.3
-_GIVEAWAY_SHARE = 0.98
+# The share of its variance that the diagnosis explains, in any column and in one of small codes.
+_GIVEAWAY_SHARE, _CODE_SHARE = 0.98, 0.7
+# Real markers come in families: a column stands out if it has twice the F of the fifth best.
+_RIVALS = 5
 _FEW_PATIENTS = 10
 
 
@@ -86,11 +89,12 @@ def technical(data: Dataset) -> Iterator[Check]:
             cut = int(np.where(fired, z, 0).argmax())
             found.append((auc[cut], name, np.sort(order[: cut + 1]), np.sort(order[cut + 1 :])))
     if found:
-        best, name, low, high = max(found, key=lambda each: each[0])
+        best, name, low, high = found[0]
+        others = "".join(f" Its {other} separates classes too." for _, other, _, _ in found[1:])
         yield Check(
             "technical",
             f"A sample's {name} alone separates {listed(data.classes[low])} from "
-            f"{listed(data.classes[high])} (AUC {best:.3f}). If these classes were processed "
+            f"{listed(data.classes[high])} (AUC {best:.3f}).{others} If they were processed "
             "apart, the model may have learned the processing and not the disease. Normalize "
             "each sample, and validate on samples that were processed together.",
             [each[1] for each in found],
@@ -142,29 +146,34 @@ def giveaways(data: Dataset) -> Iterator[Check]:
 
 
 def _telling(X: Floats, rows: Ints, codes: Ints) -> list[int]:
-    """Columns that hardly vary within the classes, or in which no two classes overlap."""
-    k, found = codes.max() + 1, []
-    for start in range(0, X.shape[1], 4096):
-        parts = [X[rows[codes == c], start : start + 4096] for c in range(k)]
-        counts = np.array([np.count_nonzero(~np.isnan(part), axis=0) for part in parts])
-        n = counts.sum(axis=0)
-        with np.errstate(all="ignore"):
-            means = np.array([np.nansum(part, axis=0) for part in parts]) / counts
-            within = sum(
-                np.nansum((part - m) ** 2, axis=0) for part, m in zip(parts, means, strict=True)
-            )
-            between = (counts * (means - (counts * means).sum(axis=0) / n) ** 2).sum(axis=0)
-            share = between / (between + within)
-        low = np.sort([np.fmin.reduce(part) for part in parts], axis=0)
-        high = np.sort([np.fmax.reduce(part) for part in parts], axis=0)
-        tight = (share >= _GIVEAWAY_SHARE) & (high[-1] > low[0])
-        tight[tight] = (
-            betainc((n[tight] - k) / 2, (k - 1) / 2, 1 - share[tight]) * X.shape[1] < _CHANCE
-        )
-        orders = np.exp(gammaln(k + 1) + gammaln(counts + 1).sum(axis=0) - gammaln(n + 1))
-        apart = (low[1:] > high[:-1]).all(axis=0) & (orders * X.shape[1] < _CHANCE)
-        found += (start + np.flatnonzero(tight | apart)).tolist()
-    return found
+    """Columns that hardly vary within the classes, or that stand out by having no two overlap."""
+    k, width = codes.max() + 1, X.shape[1]
+    members = [rows[codes == c] for c in range(k)]
+    blocks = (_separation([X[m, j : j + 4096] for m in members]) for j in range(0, width, 4096))
+    share, n, coded, apart = map(np.concatenate, zip(*blocks, strict=True))
+    odds = share / np.maximum(1 - share, 1e-12)
+    rival = np.sort(odds)[-_RIVALS] if width >= 2 * _RIVALS else 0
+    high = share >= np.where(coded, _CODE_SHARE, _GIVEAWAY_SHARE)
+    suspects = np.flatnonzero(high | (apart & (odds >= 2 * rival)))
+    chance = betainc((n[suspects] - k) / 2, (k - 1) / 2, 1 - share[suspects]) * width
+    return list(suspects[chance < _CHANCE])
+
+
+def _separation(parts: list[Floats]) -> tuple[Floats, Ints, Bools, Bools]:
+    """From each class's values, for each column: the between-class share of variance, the number
+    of values, whether they are small codes, and whether the classes' ranges are all apart."""
+    counts = np.array([np.count_nonzero(~np.isnan(part), axis=0) for part in parts])
+    low = np.sort([np.fmin.reduce(part) for part in parts], axis=0)
+    high = np.sort([np.fmax.reduce(part) for part in parts], axis=0)
+    n, span = counts.sum(axis=0), np.fmax.reduce(high) - low[0]
+    with np.errstate(all="ignore"):
+        means = np.array([np.nansum(part, axis=0) for part in parts]) / counts
+        within = sum(np.nansum((p - m) ** 2, axis=0) for p, m in zip(parts, means, strict=True))
+        between = np.nansum(counts * (means - np.nansum(counts * means, axis=0) / n) ** 2, axis=0)
+        share = np.where(span > 0, between / (between + within), 0)
+    coded = (span <= len(parts)) & ~(np.vstack([low, high]) % 1 > 0).any(axis=0)
+    coded[coded] = ~np.any([(part[:, coded] % 1 > 0).any(axis=0) for part in parts], axis=0)
+    return share, n, coded, (low[1:] > high[:-1]).all(axis=0)
 
 
 def small_classes(data: Dataset, coverage: float) -> Iterator[Check]:

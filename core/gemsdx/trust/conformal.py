@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from gemsdx.arrays import Bools, Floats, Ints
+from gemsdx.arrays import Floats, Ints
 
 # A probability that equals a cutoff must pass it in ONNX too, whose sums round differently.
 _SLACK = 1e-9
@@ -25,8 +25,8 @@ def upper_bound(values: Floats, patients: Ints, share: float) -> float:
 
 
 def large_enough(coverage: float) -> int:
-    """The patients that a class needs for its own cutoff not to hang on its one worst sample."""
-    return 2 * fewest_patients(coverage) + 1
+    """The patients that a class needs for `cutoffs` to promise it the whole `coverage`."""
+    return math.ceil((1 + coverage) / (1 - coverage) - 1e-9)
 
 
 def class_sizes(truth: Ints, patients: Ints, classes: int) -> Ints:
@@ -37,18 +37,14 @@ def class_sizes(truth: Ints, patients: Ints, classes: int) -> Ints:
 def cutoffs(probabilities: Floats, truth: Ints, patients: Ints, coverage: float) -> Floats:
     """For each class, the least probability at which it is a plausible diagnosis.
 
-    A large class has its own. The small ones share one, so that they are covered as a group and
-    do not hide behind the large; if even together they are too few, it comes from all samples.
+    The cutoff of all samples covers the cohort. A class with enough patients gets a lower one if it
+    needs it, so that it cannot hide behind the others; but never one that hangs on its single worst
+    sample, which may be mislabelled and would make the class plausible for everyone.
     """
     own = probabilities[np.arange(len(truth)), truth]
-
-    def cutoff(among: Bools) -> float:
-        return -upper_bound(-own[among], patients[among], coverage)
-
-    large = class_sizes(truth, patients, probabilities.shape[1]) >= large_enough(coverage)
-    rest = ~large[truth]
-    if len(np.unique(patients[rest])) < fewest_patients(coverage):
-        rest[:] = True
-    shared = cutoff(rest)
-    found = [cutoff(truth == c) if alone else shared for c, alone in enumerate(large)]
-    return np.array(found) * (1 - _SLACK)
+    found = np.full(probabilities.shape[1], -upper_bound(-own, patients, coverage))
+    sizes = class_sizes(truth, patients, len(found))
+    for c in np.flatnonzero(sizes >= max(fewest_patients(coverage), 2)):
+        share = min(coverage, (sizes[c] - 1) / (sizes[c] + 1))
+        found[c] = min(found[c], -upper_bound(-own[truth == c], patients[truth == c], share))
+    return found * (1 - _SLACK)

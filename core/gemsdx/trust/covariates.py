@@ -92,7 +92,7 @@ def added_value(result: Result, resampler: Resampler) -> Added:
         {
             "clinical": resampler.share(rows, right[0]),
             "both": resampler.share(rows, right[1]),
-            "gain": resampler.mean(rows, right[1] - right[0]),
+            "gain": resampler.mean(rows, right[1] - right[0], (-1, 1)),
         },
         {
             "clinical": resampler.mean(rows, loss[0]),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from gemsdx.arrays import Floats, Ints
+from gemsdx.arrays import Bools, Floats, Ints
 from gemsdx.engine import pipeline
 from gemsdx.engine.choice import Choice
 from gemsdx.engine.executors import single_threaded_blas
@@ -18,7 +18,7 @@ from gemsdx.model import Model, assemble
 from gemsdx.plugins.bases import Selection
 from gemsdx.trust import conformal, operating
 from gemsdx.trust.calling import Caller, Calls, Rule, softmax
-from gemsdx.trust.novelty import Limits, Reference
+from gemsdx.trust.novelty import Limits, Reference, with_weakness
 
 if TYPE_CHECKING:
     from gemsdx.result import Result
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 _ENOUGH = 300
 # Values in one pass through a caller, with a copy of each incomplete sample for every class.
 _SLAB = 2**23
+# A squared distance, in the units of a class's spread, that is as good as none.
+_UNMOVED = 1e-3
 
 
 class Split(NamedTuple):
@@ -48,10 +50,14 @@ class Genes(NamedTuple):
 
 
 class Measured(NamedTuple):
-    """The novelty measures of a split's test samples, and the genes that it selected."""
+    """The novelty measures of a split's test samples, and the genes that it selected.
+
+    Its normalizers are `scale_free` if doubling a sample hardly changes what they make of it.
+    """
 
     measures: Floats
     genes: Genes
+    scale_free: bool
 
 
 def measure(plan: Plan, split: Split) -> Measured:
@@ -59,14 +65,17 @@ def measure(plan: Plan, split: Split) -> Measured:
     raw = plan.training_set(split.train, split.test)
     train, stages, fill = pipeline.prepare(plan, raw, split.configuration)
     inputs, steps = assemble(stages, train.n_genes)
-    values = features = plan.data.X[split.test].take(inputs, axis=1)
-    if fill is not None:
-        values = features = np.where(np.isnan(values), fill[inputs], values)
+    means = (raw.mean if fill is None else fill)[inputs]
+    values = plan.data.X[split.test].take(inputs, axis=1)
+    values = np.where(np.isnan(values), means, values)
+    features = np.vstack([values, means, 2 * means])
     for step in steps:
         features = step.apply(features)
+    reference = Reference.of(train, means)
+    moved = (features[-1] - features[-2]) ** 2 @ reference.weights
     selection: Selection = stages[-1][0]
     genes = Genes(np.zeros(0, np.intp) if train.genes is None else train.genes, selection.weights)
-    return Measured(Reference.of(train).measure(values, features), genes)
+    return Measured(reference.measure(values, features[:-2]), genes, moved < _UNMOVED)
 
 
 def _measure_all(result: Result, splits: Sequence[Split]) -> list[Measured]:
@@ -80,7 +89,7 @@ def _measure_all(result: Result, splits: Sequence[Split]) -> list[Measured]:
     with closing(result.executor(measure, plan, list(tasks.values()))) as results:
         found = dict(zip(tasks, results, strict=True))
     return [
-        Measured(found[key].measures[tasks[key].test.searchsorted(split.test)], found[key].genes)
+        found[key]._replace(measures=found[key].measures[tasks[key].test.searchsorted(split.test)])
         for key, split in zip(keys, splits, strict=True)
     ]
 
@@ -94,9 +103,11 @@ def _rules(result: Result, loops: Sequence[tuple[Choice, list[tuple[Ints, Ints]]
     measured = iter(_measure_all(result, [split for splits in wanted for split in splits]))
     rules = []
     for (choice, _), used in zip(loops, wanted, strict=True):
-        measures = np.concatenate([next(measured).measures for _ in used])
-        patients = result.data.patients[np.concatenate([split.test for split in used])]
-        rules.append(_rule(result.plan, choice, Limits.of(measures, patients)))
+        parts, _, scale_free = zip(*(next(measured) for _ in used), strict=True)
+        held_out = choice.held_out.take(np.arange(sum(map(len, parts))))
+        measures = with_weakness(np.concatenate(parts), held_out.scores[0])
+        limits = Limits.of(measures, result.data.patients[held_out.rows], all(scale_free))
+        rules.append(_rule(result.plan, choice, limits))
     return rules
 
 
@@ -113,7 +124,7 @@ def _rule(plan: Plan, choice: Choice, limits: Limits) -> Rule:
 
 def _caller(plan: Plan, model: Model, configuration: int, rule: Rule) -> Caller:
     raw = plan.training_set(model.rows)
-    reference = Reference.of(pipeline.prepare(plan, raw, configuration).train)
+    reference = Reference.of(pipeline.prepare(plan, raw, configuration).train, model.fill)
     profiles = np.empty((len(model.codes), len(model.inputs)))
     for part, block in raw.take(model.inputs).blocks():
         for place in range(len(profiles)):
@@ -133,19 +144,19 @@ def final_caller(result: Result) -> Caller:
         return _caller(result.plan, result.model, result.final.configuration, rule)
 
 
-def rescore(plan: Plan, task: tuple[Split, Rule]) -> Floats:
-    """A task: the plausible classes of test samples that have missing values."""
+def rescore(plan: Plan, task: tuple[Split, Rule]) -> tuple[Floats, Bools]:
+    """A task: the measures and the possible classes of a fold that has missing values."""
     split, rule = task
     model = pipeline.fit(plan, split.train, split.configuration)
     caller = _caller(plan, model, split.configuration, rule)
-    plausible = np.zeros((len(split.test), len(plan.data.classes)))
-    step = max(1, _SLAB // caller.profiles.size)
-    for start in range(0, len(split.test), step):
-        part = slice(start, start + step)
-        plausible[part, model.codes] = caller(
-            plan.data.X[np.ix_(split.test[part], model.inputs)]
-        ).plausible
-    return plausible
+    slabs = np.array_split(
+        split.test, min(len(split.test), 1 + len(split.test) * caller.profiles.size // _SLAB)
+    )
+    evidence = (caller.evidence(plan.data.X[np.ix_(rows, model.inputs)]) for rows in slabs)
+    _, measures, marks = map(np.concatenate, zip(*evidence, strict=True))
+    possible = np.zeros((len(split.test), len(plan.data.classes)), bool)
+    possible[:, model.codes] = marks
+    return measures, possible
 
 
 def outer_calls(result: Result) -> tuple[list[Calls], list[Genes]]:
@@ -160,9 +171,9 @@ def outer_calls(result: Result) -> tuple[list[Calls], list[Genes]]:
     incomplete = np.isnan(plan.data.X.sum(axis=1))
     gapped = [i for i, split in enumerate(splits) if incomplete[split.test].any()]
     with closing(result.executor(rescore, plan, [(splits[i], rules[i]) for i in gapped])) as found:
-        possible = {i: marks > 0 for i, marks in zip(gapped, found, strict=True)}
-    calls = [
-        rule.call(each.scores[each.choice.configuration], own.measures, possible.get(i))
-        for i, (each, rule, own) in enumerate(zip(folds, rules, measured, strict=True))
-    ]
+        rescored = dict(zip(gapped, found, strict=True))
+    calls = []
+    for i, (each, rule, own) in enumerate(zip(folds, rules, measured, strict=True)):
+        scores = each.scores[each.choice.configuration]
+        calls.append(rule.call(scores, *rescored.get(i, [with_weakness(own.measures, scores)])))
     return calls, [own.genes for own in measured]

@@ -14,6 +14,8 @@ from gemsdx.scoring import Predictions
 
 TAIL = 0.025
 _DRAWS = 2000
+# More patients than this are resampled in bundles, which bounds the memory that the draws take.
+_UNITS = 5000
 _JACKKNIFE_GROUPS = 30
 # Further repeats move an estimate a little, and the width of its interval hardly at all.
 _REPEATS = 10
@@ -48,34 +50,34 @@ class Resampler:
     def __init__(self, patients: Ints, rows: Ints, seed: int) -> None:
         """`patients` numbers the dataset's samples, and `rows` are those that were tested."""
         names, places = np.unique(patients[rows], return_inverse=True)
-        self.count, self._patient = len(names), np.zeros(len(patients), np.intp)
-        self._patient[rows] = places
+        self.count, self._patient = min(len(names), _UNITS), np.zeros(len(patients), np.intp)
+        self._patient[rows] = places % _UNITS
         rng = np.random.default_rng(seed)
         self._weights = rng.standard_exponential((_DRAWS, self.count), dtype=np.float32)
         self._extra = rng.standard_exponential(_DRAWS)
         self._order = rng.permutation(self.count)
         self._samples_each = len(rows) / self.count
 
-    def totals(self, rows: Ints, values: Labels) -> Floats:
-        """Draws x columns: the weighted sums of `values`, which has a line for each of `rows`."""
-        sums = np.zeros((self.count, values.shape[1]), np.float32)
-        np.add.at(sums, self._patient[rows], values.astype(np.float32))
-        return (self._weights @ sums).astype(np.float64)
-
     def share(self, rows: Ints, hits: Labels) -> Interval:
         """The share of `rows` that are hits. A sample has a row for each repeat."""
+        return self.mean(rows, hits, (0, 1))
+
+    def mean(
+        self, rows: Ints, values: Labels, bounds: tuple[float, float] | None = None
+    ) -> Interval:
+        """The mean of `values`, such as paired differences.
+
+        Where they have `bounds`, each end is drawn with one more patient at its bound.
+        """
         if not len(rows):
             return Interval(np.nan, np.nan, np.nan)
-        good, total = self.totals(rows, np.column_stack([hits, np.ones(len(rows))])).T
-        extra = self._extra * len(rows) / len(np.unique(self._patient[rows]))
-        low = np.quantile(good / (total + extra), TAIL)
-        high = np.quantile((good + extra) / (total + extra), 1 - TAIL)
-        return Interval(float(np.mean(hits)), float(low), min(float(high), 1.0))
-
-    def mean(self, rows: Ints, values: Floats) -> Interval:
-        """The mean of `values`, such as paired differences."""
-        sums, total = self.totals(rows, np.column_stack([values, np.ones(len(rows))])).T
-        return Interval(float(values.mean()), *np.quantile(sums / total, [TAIL, 1 - TAIL]).tolist())
+        patients = self._patient[rows]
+        sums = [np.bincount(patients, each, self.count) for each in (values, None)]
+        total, size = (self._weights @ np.column_stack(sums).astype(np.float32)).T
+        extra = self._extra * len(rows) / np.count_nonzero(sums[1]) * (bounds is not None)
+        low, high = (_tails((total + extra * end) / (size + extra)) for end in bounds or (0, 0))
+        value = float(np.mean(values))
+        return Interval(value, min(float(low[0]), value), max(float(high[1]), value))
 
     def tables(self, repeats: Sequence[Predictions]) -> Floats:
         """Draws x true class x predicted class, of the average repeat."""

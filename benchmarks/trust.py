@@ -1,0 +1,196 @@
+"""How well intervals, plausible sets, statuses and operating points keep their promises.
+
+Name sections to run only those: intervals calls foreign platforms operating.
+"""
+
+import sys
+from functools import cache
+
+import numpy as np
+from common import DATA, QUICK, SETS, load, publish, table
+
+import gemsdx
+from gemsdx import simulate, trust
+from gemsdx.plugins.catalog import catalog
+from gemsdx.trust.calling import CALLED, STATUSES, UNFAMILIAR
+
+SEEDS = range(1 if QUICK else 5)
+
+
+def percent(value):
+    return f"{100 * value:.1f}"
+
+
+def built(data):
+    """A function that calls another table's samples, by the default study's model of this one."""
+    caller = trust.caller(gemsdx.search(data, gemsdx.Study(task="build")))
+
+    def call(X):
+        calls = caller(X[:, caller.model.inputs])
+        return calls.status, caller.model.classes[calls.prediction]
+
+    return call
+
+
+def simulated(patients, samples_each, seed, **traits):
+    """A cohort, and 1,500 more patients of its population. A patient's samples are near copies."""
+    everyone = simulate.cohort(patients + 1500, 200, markers=10, seed=seed, **traits)
+    rng = np.random.default_rng(seed)
+    while (
+        np.bincount(everyone.codes[order := rng.permutation(len(everyone.X))[:patients]]).min() < 2
+    ):
+        pass
+    rows = np.concatenate(
+        [order.repeat(samples_each), np.setdiff1d(np.arange(len(everyone.X)), order)]
+    )
+    X = everyone.X[rows] + rng.normal(0, 0.1, (len(rows), 200))
+    n, y = patients * samples_each, everyone.y[rows]
+    return gemsdx.Dataset(X[:n], y[:n], groups=rows[:n]), gemsdx.Dataset(X[n:], y[n:])
+
+
+def truths(result, new):
+    """Every metric of the final model on new patients."""
+    rows = np.arange(len(new.X))
+    scores = result.model.scores(new.X[:, result.model.inputs])[None]
+    sharpness = np.full((1, len(rows)), result.final.sharpness)
+    predictions = gemsdx.Predictions(scores, new.codes, rows * 0, rows, sharpness)
+    metrics = catalog().plugins["metrics"]
+    return {name: metrics[name].function(predictions)[0] for name in result.metrics}
+
+
+def intervals():
+    names = ["accuracy", "balanced-accuracy", "auc", "mcc", "rci", "log-loss"]
+    scenarios = {
+        "60 patients, no signal": (60, 1, 1, {"classes": 2, "effect": 0}),
+        "60 patients, weak signal": (60, 1, 1, {"classes": 2, "effect": 0.5}),
+        "40 patients, nearly no errors": (40, 1, 1, {"classes": 2, "effect": 1.6}),
+        "80 patients, 15% in one class": (
+            80,
+            1,
+            1,
+            {"classes": 2, "shares": [85, 15], "effect": 0.9},
+        ),
+        "75 patients, 5 classes": (75, 1, 1, {"classes": 5, "effect": 1.0}),
+        "30 patients, 3 samples each, 3 repeats": (30, 3, 3, {"classes": 2, "effect": 0.9}),
+    }
+    rows = []
+    for label, (patients, samples_each, repeats, traits) in scenarios.items():
+        found = []
+        for seed in range(5 if QUICK else 200):
+            data, new = simulated(patients, samples_each, seed, **traits)
+            study = gemsdx.Study(seed=seed, design={"repeats": repeats})
+            result = gemsdx.search(data, study, threads=1)
+            true, stated = truths(result, new), result.assessment.intervals
+            covered = [stated[n].low <= true[n] <= stated[n].high for n in names]
+            found.append(
+                [true["accuracy"], stated["accuracy"].high - stated["accuracy"].low, *covered]
+            )
+        rows.append([label, *map(percent, np.mean(found, axis=0))])
+    header = ["Cohort", "True accuracy", "Its interval's width", *(f"`{name}`" for name in names)]
+    publish("trust-intervals", table(header, rows))
+
+
+@cache
+def metabric():
+    return load("metabric", drop_classes=["NC"])
+
+
+def calls():
+    columns, classes = {}, []
+    for name in [*SETS, "bhattacharjee", "metabric"]:
+        data = metabric() if name == "metabric" else load(name)
+        seeds = [0] if name == "metabric" else SEEDS
+        found = [gemsdx.search(data, gemsdx.Study(seed=seed)).assessment for seed in seeds]
+        figures = [
+            [
+                *(a.calling[key].value for key in ("coverage", "called", "unfamiliar")),
+                1 - a.intervals["accuracy"].value,
+                1 - a.calling["accuracy_called"].value,
+                a.calibration["error"],
+            ]
+            for a in found
+        ]
+        columns[name] = np.mean(figures, axis=0)
+        if name == SETS[-1]:
+            columns["**Mean of the six**"] = np.mean(list(columns.values()), axis=0)
+        covered = [
+            f"{c} ({own['patients']}): {percent(np.mean([a.by_class[c]['coverage'].value for a in found]))}"
+            for c, own in found[0].by_class.items()
+            if own["own_cutoff"]
+        ]
+        classes += [[name, "; ".join(covered)]] if covered else []
+    header = [
+        "Set",
+        "Coverage",
+        "Called",
+        "Unfamiliar",
+        "Errors, all",
+        "Errors, called",
+        "Calibration error",
+    ]
+    publish("trust-calls", table(header, [[k, *map(percent, v)] for k, v in columns.items()]))
+    publish("trust-classes", table(["Set", "Class (patients): coverage"], classes))
+
+
+def foreign():
+    rows, means = [], []
+    for name in ("SRBCT", "bhattacharjee"):
+        data, shares = load(name), []
+        for left_out in data.classes:
+            status, _ = built(data.take(data.y != left_out))(data.X[data.y == left_out])
+            shares.append([np.mean(status != CALLED), np.mean(status == UNFAMILIAR)])
+            rows.append([name, left_out, len(status), *map(percent, shares[-1])])
+        means.append(np.mean(shares, axis=0))
+        rows.append([name, "mean of its classes", "", *map(percent, means[-1])])
+    rows.append(["**Mean of the two**", "", "", *map(percent, np.mean(means, axis=0))])
+    header = ["Set", "Class left out", "Samples", "Not called", "Unfamiliar"]
+    publish("trust-foreign", table(header, rows))
+
+    khan = load("khan", folds="split")
+    call, rows = built(khan.take(khan.folds == "train").replace(folds=None)), []
+    strangers = khan.y == "non-SRBCT"
+    for label, chosen in (("Foreign", strangers), ("Of a trained class", ~strangers)):
+        tested = khan.take(chosen & (khan.folds == "test"))
+        status, prediction = call(tested.X)
+        wrong = np.sum((status == CALLED) & (prediction != tested.y))
+        rows.append([label, *np.bincount(status, minlength=3), wrong])
+    publish("trust-khan", table(["Khan's test samples", *STATUSES, "wrongly called"], rows))
+
+
+def platforms():
+    maps = DATA / "annotation"
+    armstrong = load("armstrong", gene_map=maps / "hgu95av2.tsv", drop_classes=["MLL"])
+    golub = load("golub", gene_map=maps / "hu6800.tsv")
+    golub = golub.replace(y=[label[:3] for label in golub.y])
+    _, first, second = np.intersect1d(armstrong.genes, golub.genes, return_indices=True)
+    tables = {"Armstrong": armstrong.take(genes=first), "Golub": golub.take(genes=second)}
+    tables |= {f"{k}, log2": v.replace(X=np.log2(np.maximum(v.X, 1))) for k, v in tables.items()}
+    rows = []
+    for trained, data in tables.items():
+        call = built(data)
+        for applied, new in tables.items():
+            if applied != trained:
+                status, prediction = call(new.X)
+                wrong = prediction != new.y
+                shares = wrong, status == UNFAMILIAR, wrong & (status == CALLED)
+                rows.append([trained, applied, *(percent(each.mean()) for each in shares)])
+    header = ["Trained on", "Applied to", "Wrong predictions", "Unfamiliar", "Wrongly called"]
+    publish("trust-platforms", table(header, rows))
+
+
+def operating():
+    data = metabric().replace(y=np.where(metabric().y == "Normal", "Normal", "other"))
+    names, rows = ["sensitivity", "specificity", "ppv", "npv", "pr-auc"], []
+    for target in (None, 0.9):
+        found = gemsdx.search(data, gemsdx.Study(positive="Normal", sensitivity=target)).assessment
+        values = [found.intervals["accuracy"], *(found.binary.metrics[name] for name in names)]
+        values.append(found.by_class["Normal"]["coverage"])
+        rows.append([target or "none", *(percent(each.value) for each in values)])
+    header = ["Target", "Accuracy", "Sensitivity", "Specificity", "PPV", "NPV", "PR-AUC"]
+    publish("trust-operating", table([*header, "Coverage of Normal"], rows))
+
+
+if __name__ == "__main__":
+    sections = [intervals, calls, foreign, platforms, operating]
+    for section in [s for s in sections if s.__name__ in sys.argv] or sections:
+        section()

@@ -1,0 +1,184 @@
+"""The default study and its plugins."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.feature_selection import f_classif
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import Ridge as Regression
+from sklearn.linear_model import RidgeClassifier
+from sklearn.preprocessing import KernelCenterer
+
+import gemsdx
+from gemsdx import simulate
+from gemsdx_plugins.classifiers.ridge import Ridge, _fitted
+from gemsdx_plugins.normalizers.adaptive import AutoLog, DampedZScore
+from gemsdx_plugins.selectors.soft import SoftWeights
+from gemsdx_registry.tracing import export_scores
+from support import cohort, shared
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(
+    n=st.integers(12, 120),
+    genes=st.integers(20, 110),
+    classes=st.integers(2, 4),
+    penalty=st.sampled_from([0.001, 0.2, 50]),
+    weight=st.sampled_from(["none", "balanced"]),
+)
+def test_ridge_agrees_with_scikit_learn(n, genes, classes, penalty, weight):
+    data = cohort(n + 5, genes, classes, seed=n)
+    X, y, new = data.X[:n], data.y[:n], data.X[n:]
+    oracle = RidgeClassifier(
+        penalty * X.var(axis=0).sum(), class_weight=None if weight == "none" else weight
+    )
+    ours = Ridge(penalty=penalty, class_weight=weight).fit(X, y).decision_function(new)
+    np.testing.assert_allclose(ours, oracle.fit(X, y).decision_function(new), atol=1e-8)
+
+
+def test_rbf_ridge_agrees_with_kernel_ridge():
+    data = cohort(70, 30)
+    X, codes = data.X[:60], data.codes[:60]
+    distances = cdist(data.X, X, "sqeuclidean")
+    kernel = np.exp(-0.5 * distances / distances[:60].mean())
+    kernel = KernelCenterer().fit(kernel[:60]).transform(kernel)
+    targets = 2 * np.eye(3)[codes] - 1
+    oracle = KernelRidge(0.2 * np.trace(kernel[:60]) / 60, kernel="precomputed")
+    expected = oracle.fit(kernel[:60], targets).predict(kernel[60:]) + targets.mean(axis=0)
+    ours = Ridge("rbf").fit(X, codes).decision_function(data.X[60:])
+    np.testing.assert_allclose(ours, expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("genes", [16, 60])
+def test_leave_one_out_scores_are_those_of_refitting(genes):
+    data = cohort(31, genes)
+    _, fit = _fitted(gemsdx.TrainingSet.of(data.X, data.codes), "linear", 0.5, "plain", "balanced")
+    targets, weights = 2 * np.eye(3)[data.codes] - 1, (31 / 3 / np.bincount(data.codes))[data.codes]
+    for i in range(31):
+        rest = np.arange(31) != i
+        oracle = Regression(0.5 * data.X.var(axis=0).sum())
+        oracle.fit(data.X[rest], targets[rest], weights[rest])
+        np.testing.assert_allclose(fit.left_out[i], oracle.predict(data.X[[i]])[0], atol=1e-9)
+
+
+def test_the_lda_readout_finds_a_class_that_lies_between_two_others():
+    rng = np.random.default_rng(0)
+    y = rng.choice(3, 1200, p=[0.45, 0.2, 0.35])
+    X = rng.normal(size=(1200, 6)) + 1.5 * y[:, None]
+    plain, lda, oracle = (
+        model.fit(X[:900], y[:900]).predict(X[900:])
+        for model in (Ridge(), Ridge(readout="lda"), LinearDiscriminantAnalysis())
+    )
+    assert np.mean(plain[y[900:] == 1] == 1) < 0.2
+    assert np.mean(lda[y[900:] == 1] == 1) > 0.85
+    assert np.mean(lda == oracle) > 0.98
+
+
+@pytest.mark.parametrize("genes", [3, 50])
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+@pytest.mark.parametrize("value", [0.0, 1234.567])
+def test_identical_samples_get_the_commonest_class(genes, kernel, value):
+    X, y = np.full((11, genes), value), np.arange(11) > 3
+    for readout in ("plain", "lda"):
+        assert Ridge(kernel, readout=readout).fit(X, y).predict(X).all()
+
+
+def test_the_grid_grows_with_the_cohort_until_rbf_costs_too_much():
+    shapes = [(60, 5000), (500, 5000), (500, 50_000), (8000, 100)]
+    steps = [gemsdx.ClassifierStep("ridge", {}, gemsdx.Shape(n, p, 3)) for n, p in shapes]
+    assert list(map(len, steps)) == [2, 12, 6, 6]
+
+
+def kinds_of_values():
+    logs = simulate.cohort(60, 300).X
+    return {
+        "logs": (logs, False, False),
+        "z-scores": ((logs - logs.mean(axis=0)) / logs.std(axis=0), False, False),
+        "ratios": (2 ** (logs - logs.mean(axis=0)), False, False),
+        "old arrays": (np.round(2**logs - 150), False, False),
+        "intensities": (2**logs, True, False),
+        "counts": (simulate.cohort(60, 300, counts=True).X, True, True),
+        "a small panel of counts": (simulate.cohort(60, 30, counts=True).X, True, False),
+    }
+
+
+@pytest.mark.parametrize("kind", kinds_of_values())
+def test_auto_log_recognises_the_kind_of_values(kind):
+    X, logged, sized = kinds_of_values()[kind]
+    X[0, 0] = 1e6
+    fitted = AutoLog().fit(X)
+    assert np.array_equal(fitted.transform(X), X) != logged
+    assert fitted.per_gene != sized
+
+
+def test_sequencing_depth_does_not_change_a_sample():
+    X = simulate.cohort(40, 300, counts=True).X
+    fitted = AutoLog().fit(X)
+    np.testing.assert_allclose(fitted.transform(7 * X), fitted.transform(X))
+    assert not fitted.transform(0 * X).any()
+
+
+def test_damping_ignores_constant_genes():
+    X = np.hstack([cohort(20, 30).X, np.zeros((20, 40))])
+    spread = X.std(axis=0)
+    expected = 2 * (X - X.mean(axis=0)) / (spread + np.median(spread[:30]))
+    np.testing.assert_allclose(DampedZScore().fit_transform(X), expected, atol=1e-12)
+
+
+def test_soft_weights_follow_the_analysis_of_variance():
+    data = cohort()
+    ratio = f_classif(data.X, data.y)[0] * 2 / 42
+    share = ratio / (1 + ratio)
+    squares = sum(w * share**p / np.mean(share**p) for p, w in [(1, 1), (2, 4), (4, 1)]) / 6
+    fitted = SoftWeights().fit(data.X, data.y)
+    np.testing.assert_array_equal(fitted.genes_, np.argsort(-share))
+    np.testing.assert_allclose(fitted.weights_**2, squares[fitted.genes_])
+
+
+@pytest.mark.parametrize("classifier", ["svm-ovr", "knn", "logistic"])
+def test_the_default_sections_serve_other_classifiers_on_raw_counts(classifier):
+    data = simulate.cohort(60, 400, counts=True, effect=1.5, batches=2)
+    study = gemsdx.Study(classifiers=[classifier], design={"outer": 4})
+    assert gemsdx.search(data, study).metrics["accuracy"] > 0.9
+
+
+def test_a_top_k_model_of_array_values_asks_for_k_genes():
+    study = gemsdx.Study(selectors=[{"name": "bw", "genes": 10}])
+    assert len(gemsdx.search(cohort(genes=200), study).model.genes) == 10
+
+
+def test_noise_scores_as_chance():
+    results = [gemsdx.search(simulate.cohort(60, 400, 2, effect=0, seed=s)) for s in range(6)]
+    assert abs(np.mean([result.metrics["accuracy"] for result in results]) - 0.5) < 0.1
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_a_model_of_counts_exports_and_repeats_its_search_scores(kernel):
+    data = simulate.cohort(60, 150, counts=True)
+    data = data.replace(folds=np.where(np.arange(60) < 45, "train", "test"))
+    study = gemsdx.Study(classifiers=[{"name": "ridge", "kernel": kernel, "readout": "lda"}])
+    result = gemsdx.search(data, study)
+    new = data.X[45:][:, result.model.inputs]
+    np.testing.assert_allclose(result.model.scores(new), result.outer[0].scores[0], atol=1e-7)
+    assert export_scores(result.model, new)
+
+
+def test_khan_from_train_to_test():
+    data = gemsdx.read(shared("cohorts/khan.tsv.gz"), target="class", folds="split")
+    data = data.take(np.isin(data.y, data.y[data.folds == "train"]))
+    table = gemsdx.search(data).predictions
+    assert len(table) == 20
+    assert (table["truth"] == table["prediction"]).sum() >= 19
+
+
+def test_the_presets_have_the_published_grids():
+    data = cohort(100, 1200)
+    thesis = gemsdx.Plan(data, gemsdx.Study.load("gems2005"))
+    assert sum(map(len, thesis.selectors)) == 21
+    assert list(map(len, thesis.classifiers)) == [12] * 5 + [80, 5, 100]
+    companion = gemsdx.Plan(data, gemsdx.Study.load("sensitivity-study"))
+    assert companion.metric.name == "auc"
+    assert list(map(len, companion.classifiers)) == [7, 21, 60, 7]

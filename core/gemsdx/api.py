@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from gemsdx.errors import GemsError
 
@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from gemsdx.engine.plan import Plan
     from gemsdx.result import Result
     from gemsdx.study import Study
+
+# Another lab's table, or the path of its file.
+OtherTable: TypeAlias = "Dataset | str | Path"
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,23 @@ class NotStored(GemsError):
 class Registry(Protocol):
     """What the `gemsdx.registry` entry point provides."""
 
+    def plan(
+        self,
+        data: Dataset,
+        study: Study | None,
+        site: OtherTable | None,
+        genes_of: OtherTable | Sequence[str] | None,
+    ) -> Plan:
+        """The plan, with another table's genes matched by name as a model will match them."""
+
     def check(self, plan: Plan, request: Request) -> None:
         """Refuse, before the search, what could not be stored after it."""
+
+    def check_export(self, function: Callable[[Any], Any], X: Any) -> str | None:
+        """Why array code has no ONNX form, or None. Raises if that form gives other answers."""
+
+    def unfinished(self) -> Path:
+        """The folder in which an interrupted search keeps its finished training sets."""
 
     def store(self, result: Result, request: Request) -> None:
         """Log the result, register its model, and note on the result where they went."""
@@ -67,6 +85,8 @@ def run(
     study: Study | None = None,
     *,
     name: str | None = None,
+    site: OtherTable | None = None,
+    genes_of: OtherTable | Sequence[str] | None = None,
     progress: Callable[[int, int], None] | None = None,
     threads: int | None = None,
     executor: Executor | None = None,
@@ -78,11 +98,12 @@ def run(
 
     The name is by default the data file's. `run_id` is an existing MLflow run to fill. The report
     shows `command` as the way to repeat the run, and tests the genes against the GMT `gene_sets`.
+    `genes_of` limits the model to another table's genes, and `site` builds it for the lab that
+    measured those diagnosed samples.
     """
     from gemsdx.engine.executors import Threads
-    from gemsdx.engine.plan import Plan
 
-    plan = Plan(data, study)
+    plan = registry().plan(data, study, site, genes_of)
     request = Request(default_name(data) if name is None else name, run_id, command, gene_sets)
     registry().check(plan, request)
     return fulfil(plan, request, executor or Threads(threads), progress)
@@ -96,9 +117,12 @@ def fulfil(
 ) -> Result:
     """The rest of `run`, once the registry has checked the plan and the request."""
     from gemsdx.engine.nested import carry_out
+    from gemsdx.engine.resume import Resumable
 
-    result = carry_out(plan, executor, progress)
+    resumable = Resumable(executor, registry().unfinished())
+    result = carry_out(plan, resumable, progress)
     registry().store(result, request)
+    resumable.clear()
     return result
 
 

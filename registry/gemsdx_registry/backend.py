@@ -6,18 +6,33 @@ import os
 import shutil
 import tempfile
 import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from gemsdx.api import NotStored, Request
+from gemsdx.api import NotStored, OtherTable, Request
 from gemsdx.errors import GemsError
 from gemsdx_registry import courier, versions, workspace
 
 if TYPE_CHECKING:
+    from gemsdx.dataset import Dataset
     from gemsdx.engine.plan import Plan
     from gemsdx.result import Result
+    from gemsdx.study import Study
     from gemsdx_registry.prediction import LoadedModel
+
+
+def plan(
+    data: Dataset,
+    study: Study | None,
+    site: OtherTable | None,
+    genes_of: OtherTable | Sequence[str] | None,
+) -> Plan:
+    """The plan of a run, which may be for another platform or lab."""
+    from gemsdx_registry import platforms
+
+    return platforms.plan(data, study, site, genes_of)
 
 
 def check(plan: Plan, request: Request) -> None:
@@ -27,6 +42,24 @@ def check(plan: Plan, request: Request) -> None:
         from gemsdx_registry.export import check_exportable
 
         check_exportable(plan)
+
+
+def check_export(function: Callable[[Any], Any], X: Any) -> str | None:
+    """Why array code has no ONNX form, or None. Raises if that form gives other answers."""
+    from gemsdx_registry.tracing import Disagreement, ExportError, checked_graph
+
+    try:
+        checked_graph(lambda values: {"outputs": function(values)}, X)
+    except Disagreement:
+        raise
+    except ExportError as error:
+        return str(error)
+    return None
+
+
+def unfinished() -> Path:
+    """Where interrupted searches wait to be resumed."""
+    return workspace.home() / "unfinished"
 
 
 def store(result: Result, request: Request) -> None:

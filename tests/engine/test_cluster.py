@@ -1,17 +1,20 @@
 """A real scheduler with worker processes, on loopback."""
 
+import json
 import os
 import signal
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.naive_bayes import GaussianNB
 
 import gemsdx
-from support import cohort
+from gemsdx_app.cli import invoke
+from support import ROOT, cohort
 
 distributed = pytest.importorskip("distributed")
-STUDY = gemsdx.Study.load(os.path.join(os.path.dirname(__file__), "../../benchmarks/study.toml"))
+STUDY = gemsdx.Study.load(ROOT / "benchmarks" / "study.toml")
 
 
 @pytest.fixture(scope="module")
@@ -33,6 +36,16 @@ def test_results_equal_the_local_ones(workers):
         remote, local = gemsdx.search(data, STUDY, executor=cluster), gemsdx.search(data, STUDY)
         assert_same(remote, local)
         assert remote.assessment.to_dict() == local.assessment.to_dict()
+
+
+def test_the_command_takes_a_scheduler(workers, tmp_path, capsys):
+    data, path = cohort(effect=0.7), tmp_path / "cohort.csv"
+    pd.DataFrame(data.X, columns=data.genes).assign(**{"class": data.y}).to_csv(path, index=False)
+    with distributed.Client(workers) as client, distributed.get_task_stream(client) as stream:
+        assert invoke(["run", str(path), "--scheduler", workers.scheduler_address, "--json"]) == 0
+    assert len(stream.data) >= 55
+    local = gemsdx.search(gemsdx.read(path)).metrics
+    assert json.loads(capsys.readouterr().out)["metrics"] == local
 
 
 def test_a_worker_that_lacks_a_plugin_is_named_before_work_starts(workers):

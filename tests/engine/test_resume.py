@@ -50,6 +50,13 @@ def test_other_data_or_another_study_starts_afresh(tmp_path, data, study):
     assert executor.resumed == 0
 
 
+def test_run_resumes_by_itself_and_tidies_up(tmp_path, monkeypatch):
+    monkeypatch.setenv("GEMS_HOME", str(tmp_path))
+    interrupted(tmp_path / "unfinished")
+    assert gemsdx.run(cohort(), STUDY).executor.resumed == 6
+    assert list((tmp_path / "unfinished").iterdir()) == []
+
+
 def test_a_short_search_writes_nothing(tmp_path):
     interrupted(tmp_path, patience=3600)
     assert list(tmp_path.iterdir()) == []

@@ -47,11 +47,27 @@ def command(
     prevalence: Annotated[
         float | None, _option("FRACTION", "The positive class's share where the model is used.")
     ] = None,
+    genes_of: Annotated[
+        Path | None, _option("NEW_DATA", "Train only on genes that this table has too.")
+    ] = None,
+    site: Annotated[
+        Path | None, _option("REFERENCE", "Build for the lab of these diagnosed samples.")
+    ] = None,
+    site_labels: Annotated[
+        Path | None, _option("FILE", "The reference's diagnoses, if its table lacks them.")
+    ] = None,
+    site_merge_classes: Annotated[
+        list[str] | None,
+        _option("NEW=A,B", "Give the reference's classes a training class's name."),
+    ] = None,
     gene_sets: Annotated[
         list[Path] | None,
         _option("GMT", "Gene sets to test for enrichment.", exists=True, dir_okay=False),
     ] = None,
     threads: Annotated[int | None, _option("N", "By default, one for each core.", min=1)] = None,
+    scheduler: Annotated[
+        str | None, _option("ADDRESS", "Search on a Dask scheduler's workers.")
+    ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Say how many models would be built, and stop.")
     ] = False,
@@ -85,16 +101,31 @@ def command(
         for flag, value in {"study": study, "name": name, **given}.items():
             words += [] if value is None else [f"--{flag}", str(value)]
         words += [word for path in gene_sets or () for word in ("--gene-sets", str(path))]
+        other = {"--genes-of": genes_of, "--site": site, "--site-labels": site_labels}
+        words += [word for flag, path in other.items() if path for word in (flag, str(path))]
+        words += [
+            word for each in site_merge_classes or () for word in ("--site-merge-classes", each)
+        ]
         request = Request(name, command=shlex.join(words), gene_sets=gene_sets)
 
-        from gemsdx.engine.executors import Threads
+        from gemsdx.engine.budget import check_memory
+        from gemsdx.engine.cluster import chosen_executor
+        from gemsdx_registry import platforms
 
-        plan = gemsdx.Plan(table, chosen)
+        if site is None and (site_labels or site_merge_classes):
+            raise gemsdx.GemsError("Name the reference samples' table with --site REFERENCE.")
+        reference = site and platforms.read_reference(
+            site, table, site_labels, site_merge_classes or ()
+        )
+        plan = platforms.plan(table, chosen, reference, genes_of)
+        if scheduler is None:
+            check_memory(plan, threads)
         running.announce(plan, request, json=json)
         if dry_run:
             running.show_plan(plan, json=json)
         else:
-            running.perform(plan, request, Threads(threads), json=json)
+            with chosen_executor(scheduler, threads) as executor:
+                running.perform(plan, request, executor, json=json)
 
 
 def overridden(study: Study, settings: dict[str, Any]) -> Study:

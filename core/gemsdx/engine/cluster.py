@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import pickle
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any, Self
 
-from gemsdx.engine.executors import single_threaded_blas
+from gemsdx.engine.executors import Executor, Threads, single_threaded_blas
 from gemsdx.engine.plan import Plan
 from gemsdx.errors import GemsError, listed
 
@@ -36,7 +37,7 @@ class Cluster:
                 f"Cannot reach a Dask scheduler at {scheduler}: {error}. Start one with "
                 "`dask scheduler`, and give the address that it prints."
             ) from None
-        self._wait = wait
+        self._wait, self._closed = wait, False
         self._sent: tuple[Any, Any] = (None, None)
 
     def __enter__(self) -> Self:
@@ -47,7 +48,7 @@ class Cluster:
 
     def close(self) -> None:
         """Drop the workers' copies of the data, and the connection if it is ours."""
-        self._sent = (None, None)
+        self._sent, self._closed = (None, None), True
         if self._own:
             self.client.close()
 
@@ -81,6 +82,10 @@ class Cluster:
     def __call__(
         self, function: Callable[[Any, Any], Any], context: Any, tasks: Sequence[Any]
     ) -> Generator[Any, None, None]:
+        if self._closed:
+            # A result asks for its assessment on first use, perhaps after the cluster has gone.
+            yield from Threads()(function, context, tasks)
+            return
         shared = self._send(context)
         futures = [
             self.client.submit(_run, function, shared, _Opaque(task), pure=False, priority=-place)
@@ -104,6 +109,13 @@ class Cluster:
                 packed = cloudpickle.dumps(_Opaque(context))
                 self._sent = context, self.client.submit(pickle.loads, packed, pure=False)
         return self._sent[1]
+
+
+@contextmanager
+def chosen_executor(scheduler: str | None, threads: int | None = None) -> Iterator[Executor]:
+    """The scheduler's workers if one is named, and else this process's threads."""
+    with Cluster(scheduler) if scheduler else nullcontext(Threads(threads)) as executor:
+        yield executor
 
 
 class _Opaque:

@@ -16,6 +16,8 @@ Count = Annotated[int, Field(ge=1)]
 
 def class_weights(train: TrainingSet, class_weight: ClassWeight) -> Floats:
     """What one sample of each class counts for."""
+    if class_weight not in ("none", "balanced", None):
+        raise ValueError(f'class_weight is "none" or "balanced", not {class_weight!r}')
     return balancing_weights(train) if class_weight == "balanced" else np.ones(train.n_classes)
 
 

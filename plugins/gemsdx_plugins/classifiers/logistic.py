@@ -19,8 +19,8 @@ class Logistic(Classifier):
         self.class_weight = class_weight
         self.max_iter = max_iter
 
-    def _solved(self, train: TrainingSet, grid: Grid) -> Floats:
-        """Configurations x classes x (axes, then the bias). Each solve starts from the last."""
+    def _solved(self, train: TrainingSet, grid: Grid) -> tuple[Floats, int]:
+        """Configurations x (axes, then the bias) x classes, and the last solve's iterations."""
         space = row_space(train)
         design = np.column_stack([space.training, np.ones(train.n)])
         solved = np.zeros((len(grid), train.n_classes, design.shape[1]))
@@ -29,22 +29,24 @@ class Logistic(Classifier):
             # Two classes share one vector of weights, which the two columns here split in half.
             cost = params["C"] / (2 if train.n_classes == 2 else 1)
             costs = cost * class_weights(train, params["class_weight"])[train.y]
+            # The solution under a stronger penalty is a good place to start.
             solved[place] = start if cost >= last else 0.0
-            if not _newton(design, train.y, costs, int(params["max_iter"]), solved[place]):
+            steps = _newton(design, train.y, costs, int(params["max_iter"]), solved[place])
+            if steps == params["max_iter"]:
                 train.warn(
                     "Logistic regression reached its iteration limit before converging. "
                     "Normalize the genes, lower C or raise max_iter."
                 )
             start, last = solved[place], cost
-        return solved
+        return solved.transpose(0, 2, 1), steps
 
     def sweep(self, train: TrainingSet, grid: Grid) -> Floats:
-        solved = self._solved(train, grid).transpose(0, 2, 1)
+        solved = self._solved(train, grid)[0]
         scores: Floats = log_softmax(row_space(train).held_out @ solved[:, :-1] + solved[:, -1:])
         return scores
 
     def learn(self, train: TrainingSet) -> None:
-        solved = self._solved(train, self.own_grid(train))[0].T
+        (solved,), self.n_iter_ = self._solved(train, self.own_grid(train))
         self.weights_, self.biases_ = row_space(train).on_genes(train, solved[:-1], solved[-1])
 
     def scores(self, X: Array) -> Array:
@@ -53,12 +55,12 @@ class Logistic(Classifier):
 
 
 @jit
-def _newton(design: Floats, y: Ints, costs: Floats, limit: int, weights: Floats) -> bool:
+def _newton(design: Floats, y: Ints, costs: Floats, limit: int, weights: Floats) -> int:
     """Newton's method with a backtracking search, until a step moves no logit by 1e-6."""
     (k, width), n = weights.shape, len(y)
     logits, shares = np.dot(weights, design.T), np.empty((k, n))
     errors, none = np.empty((k, n)), np.zeros((k, n))
-    for _ in range(limit):
+    for iteration in range(1, limit + 1):
         loss = _loss(logits, none, 0.0, y, costs, shares)
         for i in range(n):
             others = 0.0
@@ -93,8 +95,8 @@ def _newton(design: Floats, y: Ints, costs: Floats, limit: int, weights: Floats)
             for i in range(n):
                 logits[c, i] += length * moves[c, i]
         if furthest < 1e-6:
-            return True
-    return False
+            return iteration
+    return limit
 
 
 @jit

@@ -28,7 +28,7 @@ class NeuralNetwork(Classifier):
         self,
         hidden: Annotated[int, Field(ge=1, le=10_000)] = 10,
         class_weight: ClassWeight = "none",
-        patience: Count = 10,
+        patience: Count = 25,
         max_epochs: Count = 10_000,
     ) -> None:
         self.hidden = hidden
@@ -44,7 +44,11 @@ class NeuralNetwork(Classifier):
         rng = np.random.default_rng(train.seed)
         # Mixtures of samples, unlike random coordinates, do not depend on the signs of the axes.
         first = rng.normal(size=(self.hidden, n)) @ inputs
-        first *= 0.1 / np.sqrt(np.mean((first @ inputs.T) ** 2))
+        first[:, -1] = 0.0
+        # Among many axes, large starting weights leave noise that training never removes. Among
+        # few, small ones leave the network linear, on a plateau that early stopping would end.
+        first /= np.sqrt(np.mean((first @ inputs.T) ** 2) * len(space.squares) / 2) or 1.0
+        first[:, -1] = rng.normal(0, 0.5, self.hidden)
         second = rng.normal(size=(train.n_classes, self.hidden + 1)) / np.sqrt(self.hidden)
         second[:, -1] = 0.0
         weights = class_weights(train, self.class_weight)[train.y]

@@ -1,0 +1,1 @@
+"""The HTTP service: the API, its jobs, and the wizard's static pages."""

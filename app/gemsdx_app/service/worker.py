@@ -1,0 +1,131 @@
+"""The process that carries out jobs, at a lower priority than the server's."""
+
+from __future__ import annotations
+
+import importlib
+import json
+import multiprocessing
+import os
+import shlex
+import signal
+import tempfile
+import traceback
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+from threading import Thread
+
+import psutil
+
+import gemsdx
+from gemsdx_registry import record, workspace
+
+# A job's folder among its run's artifacts, with its uploads and this file.
+FOLDER = "job"
+REQUEST = "request.json"
+
+Progress = Callable[[int, int], None]
+
+
+class Worker:
+    """It takes jobs one after another, so that only the first pays for imports."""
+
+    def __init__(self, scheduler: str | None) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._pipe, theirs = context.Pipe()
+        self._process = context.Process(target=_work, args=(theirs, scheduler))
+        self._process.start()
+        theirs.close()
+        self._handle = psutil.Process(self._process.pid)
+        self.killed = False
+
+    @property
+    def alive(self) -> bool:
+        return not self.killed and self._process.is_alive()
+
+    def carry_out(self, run_id: str, progress: Progress) -> str | None:
+        """Wait for a job to end; give the reason if it failed."""
+        try:
+            self._pipe.send(run_id)
+            while isinstance(news := self._pipe.recv(), tuple):
+                progress(*news)
+        except (EOFError, OSError):
+            self.kill()
+            self._process.join()
+            return "The job's process was killed, perhaps for lack of memory. Run it again."
+        return None if news is None else str(news)
+
+    def kill(self) -> None:
+        self.killed = True
+        _kill(self._handle)
+
+
+def _kill(process: psutil.Process) -> None:
+    """With any processes that a plugin started."""
+    with suppress(psutil.NoSuchProcess):
+        for each in (*process.children(recursive=True), process):
+            with suppress(psutil.NoSuchProcess):
+                each.kill()
+
+
+def _follow_server() -> None:
+    server = multiprocessing.parent_process()
+    assert server is not None
+    server.join()
+    _kill(psutil.Process())
+
+
+def _work(pipe: Connection, scheduler: str | None) -> None:
+    # Ctrl-C reaches the whole process group, and the server decides what it means.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS if os.name == "nt" else 19)
+    Thread(target=_follow_server, daemon=True).start()
+    _warm_up()
+    with suppress(EOFError, BrokenPipeError):
+        while run_id := pipe.recv():
+            problem = None
+            try:
+                _run(run_id, scheduler, lambda done, total: pipe.send((done, total)))
+            except gemsdx.GemsError as error:
+                problem = str(error)
+            except Exception as error:
+                traceback.print_exc()
+                problem = f"{type(error).__name__}: {error}"
+            pipe.send(problem)
+
+
+def _warm_up() -> None:
+    """Import what a job needs while the user is still choosing."""
+    for module in ("gemsdx.engine.nested", "gemsdx_registry.export", "gemsdx_registry.folder"):
+        importlib.import_module(module)
+    with suppress(gemsdx.GemsError):
+        workspace.client()
+
+
+def _run(run_id: str, scheduler: str | None, progress: Progress) -> None:
+    from gemsdx.engine.cluster import Cluster
+    from gemsdx.readers.describe import flags
+    from gemsdx_app.service.forms import Source
+    from gemsdx_app.service.uploads import Upload
+
+    with tempfile.TemporaryDirectory(prefix="gems-") as scratch:
+        with workspace.reaching():
+            folder = Path(workspace.client().download_artifacts(run_id, FOLDER, scratch))
+        request = json.loads((folder / REQUEST).read_bytes())
+        files = tuple((field, Upload.at(folder / each)) for field, each in request["files"].items())
+        data = Source(files, json.dumps(request["options"])).read(gemsdx.read, unlabelled="drop")
+        gene_sets = [Upload.at(folder / each) for each in request["gene_sets"]]
+        words = ["gems", "run", data.source["path"], *flags(data), "--study", record.STUDY]
+        words += [word for each in gene_sets for word in ("--gene-sets", each.name)]
+        with Cluster(scheduler) if scheduler else nullcontext() as executor:
+            gemsdx.run(
+                data,
+                gemsdx.Study.from_toml(request["study"]),
+                name=request["name"],
+                progress=progress,
+                executor=executor,
+                run_id=run_id,
+                command=shlex.join([*words, "--name", request["name"]]),
+                gene_sets=[each.path for each in gene_sets] or None,
+            )

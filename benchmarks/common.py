@@ -59,3 +59,8 @@ def publish(name, markdown):
             page.write_text(text, "utf-8")
             return
     sys.exit(f"No page in docs/ has the markers <!-- {name} --> and <!-- /{name} -->.")
+
+
+def peak_bytes():
+    """This process's largest resident size so far, on Linux."""
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])

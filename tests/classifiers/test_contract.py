@@ -137,7 +137,7 @@ def test_scikit_learns_checks(name):
     excused = {"check_class_weight_classifiers": "class_weight is a word, not a dictionary"}
     if name.startswith("svm"):
         excused["check_non_transformer_estimators_n_iter"] = (
-            "an SVM reports only reaching its limit"
+            "an SVM keeps no count of iterations"
         )
     if name == "ktsp":
         excused["check_classifiers_train"] = "two genes make one pair, too few for three classes"

@@ -61,7 +61,8 @@ def peak_megabytes():
     """The peak of a new process that reads and searches every set."""
     script = (
         "import gemsdx, common, sys\n"
-        "for name in common.SETS: gemsdx.search(common.load(name), gemsdx.Study.load('study.toml'))\n"
+        "study = gemsdx.Study.load('study.toml')\n"
+        "for name in common.SETS: gemsdx.search(common.load(name), study)\n"
         "print(common.peak_bytes())"
     )
     return (

@@ -24,7 +24,7 @@ FLAGS: dict[str, tuple[Any, str | None, str]] = {
     "covariates": (list[str], "COL", "Clinical columns to weigh the genes against."),
     "exclude": (list[str], "COL", "Columns, genes or samples to leave out."),
     "keep": (list[str], "COL", "Columns to use as they are, though their names look clinical."),
-    "gene_map": (str, "FILE", "A table of probes and their genes."),
+    "gene_map": (list[str], "FILE", "A table of probes and their genes; one for each platform."),
     "samples_in": (str, "rows|columns", "Where the samples are, if the table is ambiguous."),
     "id_column": (str, "COL", "The column of ids that names the table's rows."),
     "sheet": (str, "NAME", "The worksheet, h5ad layer or MATLAB variable to read."),

@@ -113,15 +113,24 @@ class SitePlan(Plan):
             known = moved[np.isin(rows[movable], cohort)]
             reference = np.arcsinh(self.measured[site] / knee)
             gain, offset = _gains_and_offsets(known, codes[cohort], reference, codes[site])
-            floor = 0 if np.nanmin(reference) >= 0 else -np.inf
-            values[movable] = np.maximum(np.sinh(moved * gain + offset) * knee, floor)
+            values[movable] = _like(np.sinh(moved * gain + offset) * knee, self.measured[site])
         return values
 
 
 def _class_means(values: Floats, codes: Ints, wanted: Ints) -> Floats:
-    """The mean of each `wanted` class, a row for each."""
+    """The mean of the known values of each `wanted` class, a row for each."""
     classes, places = np.unique(wanted, return_inverse=True)
-    return np.array([np.nanmean(values[codes == c], axis=0) for c in classes])[places]
+    members, known = (classes[:, None] == codes).astype(np.float64), ~np.isnan(values)
+    means: Floats = (members @ np.where(known, values, 0)) / (members @ known)
+    return means[places]
+
+
+def _like(values: Floats, site: Floats) -> Floats:
+    """Positive if the site's values are, and whole if they are counts, as normalizers expect."""
+    if np.nanmin(site) < 0:
+        return values
+    counts = np.array_equal(site, site.round(), equal_nan=True)
+    return np.maximum(values.round() if counts else values, 0)
 
 
 def _knee(profile: Floats) -> float:
@@ -175,7 +184,8 @@ def _pooled(cohort: Dataset, site: Dataset) -> Dataset:
     if unknown := {str(a) for a, b in zip(site.y, given, strict=True) if b not in spelled}:
         raise GemsError(
             f"The reference has diagnoses that the training data lacks: {listed(sorted(unknown))}. "
-            f"Training has {listed(cohort.classes)}. Use --merge-classes or --drop-classes."
+            f"Training has {listed(cohort.classes)}. Rename them with "
+            "--site-merge-classes TRAINING_CLASS=A,B, or leave them out with --keep-classes."
         )
     if len(spelled) < 2:
         raise GemsError("The training data has one class, and at least two are needed.")

@@ -85,7 +85,7 @@ def _training(plan: Plan, final: Caller) -> dict[str, Any]:
         "centre": runtime.packed(centre, "<f4"),
         "spread": runtime.packed(spread, "<f4"),
         "signal": runtime.packed(signal, "<f2"),
-        "fingerprints": fingerprints.take(measured, model.rows, model.inputs, centre, spread),
+        "fingerprints": fingerprints.take(measured, model.rows, model.inputs),
     }
 
 

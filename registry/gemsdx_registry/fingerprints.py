@@ -1,7 +1,7 @@
-"""Recognising a model's training samples, from hashes that cannot give their values back.
+"""Recognising a model's training samples from hashes, with none of their values stored.
 
-A fingerprint is a hash for each block of four genes, of values rounded to a share of each gene's
-spread. It survives another name, another gene order, a few missing genes and some lost decimals.
+A fingerprint is a hash for each block of four genes, of values rounded to a step for each gene. It
+survives another name, another gene order, a few missing genes and some lost decimals.
 """
 
 from __future__ import annotations
@@ -18,45 +18,56 @@ _BLOCK, _BLOCKS = 4, 24
 _UNKNOWN = 0
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
-
-def _steps(values: Floats, centre: Floats, spread: Floats) -> Floats:
-    """The fewer the genes, the finer the steps must be to tell patients apart."""
-    fineness = max(8, 10 ** (8 / len(centre)))
-    steps: Floats = np.floor((values - centre) / np.where(spread > 0, spread, 1) * fineness + 0.37)
-    return steps
+# Keeps the edges of the steps off round numbers, where the last digit would decide.
+_PHASE = 0.37
 
 
-def _hashes(steps: Floats) -> NDArray[np.uint32]:
-    """Samples x blocks; a block with a missing value is unknown."""
+def _step(values: Floats, genes: int) -> float:
+    """A fraction of the narrowest span that holds a quarter of a gene's distinct values.
+
+    The fewer the genes, the finer it must be to tell patients apart.
+    """
+    distinct = np.unique(values[~np.isnan(values)])
+    if len(distinct) < 2:
+        return 1.0
+    quarter = max(1, len(distinct) // 4)
+    span = (distinct[quarter:] - distinct[:-quarter]).min()
+    return float(f"{span / max(4, 10 ** (8 / genes)):.2g}")
+
+
+def _hashes(values: Floats, steps: Floats) -> NDArray[np.uint32]:
+    """Samples x blocks. A block with a missing value, or several zeros, says nothing."""
+    rounded = np.nan_to_num(np.floor(values / steps + _PHASE)).clip(-1e18, 1e18).astype(np.int64)
     blocks = []
-    for start in range(0, steps.shape[1], _BLOCK):
-        block, state = steps[:, start : start + _BLOCK], np.ones(len(steps), np.uint64)
-        for column in np.nan_to_num(block).clip(-1e18, 1e18).astype(np.int64).view(np.uint64).T:
+    for start in range(0, len(steps), _BLOCK):
+        part, state = slice(start, start + _BLOCK), np.ones(len(values), np.uint64)
+        for column in rounded.view(np.uint64).T[part]:
             state = (state + column) * _MIX
             state ^= state >> np.uint64(29)
-        short = (state * _MIX >> np.uint64(32)).astype(np.uint32)
-        blocks.append(np.where(np.isnan(block).any(axis=1), np.uint32(_UNKNOWN), short))
-    return np.column_stack(blocks)
+        silent = np.isnan(values[:, part]).any(axis=1) | ((values[:, part] == 0).sum(axis=1) > 1)
+        blocks.append(np.where(silent, _UNKNOWN, state * _MIX >> np.uint64(32)))
+    return np.column_stack(blocks).astype(np.uint32)
 
 
-def take(X: Floats, rows: Ints, inputs: Ints, centre: Floats, spread: Floats) -> dict[str, Any]:
+def take(X: Floats, rows: Ints, inputs: Ints) -> dict[str, Any]:
     """What a model stores of its training `rows`, on the `inputs` that tell most of them apart."""
-    ordered = np.sort(_steps(X[np.ix_(rows[-100:], inputs)], centre, spread), axis=0)
+    ordered = np.sort(X[np.ix_(rows[:100], inputs)], axis=0)
     variety = (np.diff(ordered, axis=0) > 0).sum(axis=0)
-    count = len(variety) if len(variety) < _BLOCK else min(len(variety) // _BLOCK, _BLOCKS) * _BLOCK
+    count = len(inputs) if len(inputs) < _BLOCK else min(len(inputs) // _BLOCK, _BLOCKS) * _BLOCK
     genes = np.argsort(-variety, kind="stable")[:count]
-    hashes = _hashes(_steps(X[np.ix_(rows, inputs[genes])], centre[genes], spread[genes]))
+    values = X[np.ix_(rows, inputs[genes])]
+    steps = [_step(column, count) for column in values.T]
+    hashes = _hashes(values, np.array(steps))
     for column in hashes.T:
-        # A block that many samples share, such as four zero counts, identifies none of them.
+        # A block that many samples share, as at an array's floor, identifies none of them.
         _, places, counts = np.unique(column, return_inverse=True, return_counts=True)
         column[counts[places] > 3] = _UNKNOWN
-    return {"genes": genes.tolist(), "hashes": packed(hashes, "<u4")}
+    return {"genes": genes.tolist(), "steps": steps, "hashes": packed(hashes, "<u4")}
 
 
-def recognise(stored: dict[str, Any], values: Floats, centre: Floats, spread: Floats) -> Bools:
+def recognise(stored: dict[str, Any], values: Floats) -> Bools:
     """Which samples, given by the model's genes, were among its training samples."""
-    genes = stored["genes"]
-    hashes = _hashes(_steps(values[:, genes], centre[genes], spread[genes]))
+    hashes = _hashes(values[:, stored["genes"]], np.array(stored["steps"]))
     trained = unpacked(stored["hashes"], "<u4").reshape(-1, hashes.shape[1])
     usable, known = trained != _UNKNOWN, np.zeros(len(values), bool)
     for i, sample in enumerate(hashes):

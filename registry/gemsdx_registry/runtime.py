@@ -13,6 +13,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from datetime import date, timedelta
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
@@ -112,6 +113,14 @@ def _date_written(name: str) -> list[Hashable]:
     return []
 
 
+def _date_numbered(name: str) -> list[Hashable]:
+    """The month and day of a date that a spreadsheet wrote as its count of days."""
+    if not re.fullmatch(r"[Xx]?[345]\d{4}", name):
+        return []
+    day = date(1899, 12, 30) + timedelta(int(name[-5:]))
+    return [(day.month, day.day)]
+
+
 # From the strictest rule to the loosest: the keys of a wanted name, and those of an offered one.
 _Keys: TypeAlias = Callable[[str], list[Hashable]]
 _RULES: list[tuple[_Keys, _Keys]] = [
@@ -120,6 +129,7 @@ _RULES: list[tuple[_Keys, _Keys]] = [
     (_date_of_symbol, _date_written),
     (_date_written, _date_of_symbol),
     (_date_written, _date_written),
+    (_date_of_symbol, _date_numbered),
 ]
 
 
@@ -326,7 +336,7 @@ class Runtime:
             status = self.statuses[code]
             plausible = [str(c) for c, keep in zip(self.classes, kept, strict=True) if keep]
             if status == "unfamiliar":
-                message = f"{self._causes[cause]} {self._likely_cause(values[i])}"
+                message = self._likely_cause(values[i], self._causes[cause])
             elif status == "ambiguous":
                 message = self._doubt(plausible, undecided, values[i])
             else:
@@ -364,13 +374,14 @@ class Runtime:
         return unpacked(self.training["signal"], "<f2").astype(np.float64)
 
     def _doubt(self, plausible: list[str], undecided: bool, sample: Floats) -> str:
-        if undecided:
-            gaps = np.flatnonzero(np.isnan(sample))
-            lacking = [self.genes[j] for j in gaps[np.argsort(-self.signal[gaps], kind="stable")]]
-            return f"Missing values could change the diagnosis. Measure {_listed(lacking, 5)}."
-        return f"More than one diagnosis is plausible: {_listed(plausible)}."
+        doubt = f"More than one diagnosis is plausible: {_listed(plausible)}."
+        if not len(gaps := np.flatnonzero(np.isnan(sample))):
+            return doubt
+        lacking = _listed([self.genes[j] for j in gaps[np.argsort(-self.signal[gaps])]], 5)
+        missing = f"Missing values could change the diagnosis. Measure {lacking}."
+        return missing if undecided else f"{doubt} {missing}"
 
-    def _likely_cause(self, sample: Floats) -> str:
+    def _likely_cause(self, sample: Floats, finding: str) -> str:
         """Judged from the sample alone, so that the others in its table cannot change its row."""
         seen = ~np.isnan(sample)
         if not seen.any():
@@ -386,10 +397,7 @@ class Runtime:
             size = "larger" if high > usual else "smaller"
             cause = f"Its values are far {size} than those of training, as on another platform"
         else:
-            return (
-                "The likely cause is another platform or lab, or a kind of sample that the model "
-                f"never saw. If most samples of a lab get this status, {site}"
-            )
+            return f"{finding} If most of a lab's samples are so, its platform differs: {site}"
         return f"{cause}. Give them on the training scale or, for another platform, {site}"
 
 

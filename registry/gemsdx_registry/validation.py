@@ -44,8 +44,7 @@ def validate(model: LoadedModel, data: Dataset) -> Validation:
     with refusing():
         values = runtime.align(data.genes, data.X)
         rows = runtime.rows(values, data.samples)
-    stored = runtime.training["fingerprints"]
-    trained = fingerprints.recognise(stored, values, runtime.centre, runtime.spread)
+    trained = fingerprints.recognise(runtime.training["fingerprints"], values)
     truth = _coded(data.y.tolist(), model.classes)
     for row, code, label, seen in zip(rows, truth, data.y.tolist(), trained.tolist(), strict=True):
         row |= {"truth": label if code < 0 else model.classes[code], "trained_on": seen}

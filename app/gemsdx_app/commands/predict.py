@@ -36,7 +36,9 @@ def command(
 
     if output is not None:
         files.format_of(output)
-        read = [data, *(Path(data_options.get(key) or data) for key in ("labels", "gene_map"))]
+        read = map(
+            Path, [data, data_options.get("labels", data), *data_options.get("gene_map", ())]
+        )
         if output.exists() and any(each.exists() and output.samefile(each) for each in read):
             raise GemsError(f"{output} is an input of this command. Give -o another file.")
     version = versions.resolve(model)

@@ -1,0 +1,68 @@
+"""A self-contained page for each patient: the call, and the genes that drove it."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from importlib.resources import files
+from pathlib import Path
+
+import jinja2
+import numpy as np
+
+import gemsdx
+from gemsdx.dataset import Dataset
+from gemsdx.errors import GemsError
+from gemsdx_registry import output
+from gemsdx_registry.drivers import Explainer
+from gemsdx_registry.prediction import LoadedModel
+from gemsdx_registry.runtime import Row
+
+
+def write(model: LoadedModel, data: Dataset, rows: list[Row], place: Path) -> Path:
+    """Write a file for each patient into a folder or, if `place` ends in .html, all into that."""
+    template = jinja2.Environment(
+        autoescape=True, trim_blocks=True, lstrip_blocks=True
+    ).from_string(
+        (files(__package__) / "patient.html.jinja").read_text("utf-8"),
+        globals={
+            "model": model,
+            "source": Path(str(data.source.get("path", ""))).name,
+            "version": gemsdx.__version__,
+            "number": _number,
+        },
+    )
+    explainer, values = Explainer(model), model.runtime.align(data.genes, data.X)
+    patients = [
+        (row, explainer.explain(sample, model.classes.index(row["prediction"])))
+        for row, sample in zip(rows, values, strict=True)
+    ]
+    together = place.suffix.lower() in (".html", ".htm")
+    try:
+        (place.parent if together else place).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise GemsError(f"Cannot write {place}: {error.strerror}. Choose another place.") from None
+    pages = (
+        {place: patients}
+        if together
+        else {
+            place / name: [p] for name, p in zip(_file_names(data.samples), patients, strict=True)
+        }
+    )
+    for path, shown in pages.items():
+        output.replace(path, template.render(patients=shown).encode())
+    return place
+
+
+def _file_names(samples: list[str]) -> list[str]:
+    """Names that stay inside the folder, and differ even where letter case is ignored."""
+    stems = [re.sub(r"[^\w-]+", "_", sample)[:60].strip("_") or "sample" for sample in samples]
+    uses = Counter(stem.casefold() for stem in stems)
+    return [
+        f"{stem}.html" if uses[stem.casefold()] == 1 else f"{stem}.{number}.html"
+        for number, stem in enumerate(stems, 1)
+    ]
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if np.abs(value) >= 100 else f"{value:.3g}"

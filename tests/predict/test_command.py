@@ -1,0 +1,104 @@
+import gzip
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import cohort, shared
+
+import gemsdx
+from gemsdx_app.cli import invoke
+from gemsdx_registry import versions
+
+
+def save(data, path):
+    table = pd.DataFrame(data.X, index=data.samples, columns=data.genes)
+    table.assign(diagnosis=data.y).to_csv(path, index_label="sample")
+    return str(path)
+
+
+@pytest.fixture(scope="module")
+def new(split, tmp_path_factory):
+    gemsdx.run(split[0], name="predict-toy", threads=1)
+    return save(split[1], tmp_path_factory.mktemp("predict") / "new.csv")
+
+
+def rows_of(capsys, *arguments):
+    capsys.readouterr()
+    assert invoke(["predict", *map(str, arguments), "--json"]) == 0
+    return json.loads(capsys.readouterr().out)
+
+
+def test_every_output_holds_the_same_rows(new, tmp_path, capsys):
+    readers = {
+        "csv": pd.read_csv,
+        "TSV": lambda path: pd.read_csv(path, sep="\t"),
+        "json": pd.read_json,
+    }
+    wanted = gemsdx.load_model("predict-toy").predict(new)
+    for kind, reader in readers.items():
+        rows = rows_of(capsys, "predict-toy", new, "-o", tmp_path / f"rows.{kind}")
+        for found in (reader(tmp_path / f"rows.{kind}"), pd.DataFrame(rows)):
+            columns = ["sample", "prediction", "p_type1", "model", "version"]
+            pd.testing.assert_frame_equal(found[columns], wanted[columns])
+    assert not versions.validations(versions.resolve("predict-toy"))
+
+
+def test_known_diagnoses_are_logged_against_the_version(new, tmp_path, capsys):
+    rows = rows_of(capsys, "predict-toy/1", new, "--target", "diagnosis", "--report", tmp_path)
+    (run,) = versions.validations(versions.resolve("predict-toy/1"))
+    assert run.metrics["accuracy"] == np.mean([row["prediction"] == row["truth"] for row in rows])
+    assert len(list(tmp_path.glob("*.html"))) == len(rows)
+
+
+@pytest.mark.parametrize(
+    ("target", "message"),
+    [("rows.pdf", "End it in"), ("no/rows.csv", "no folder"), ("new.csv", "is an input")],
+)
+def test_an_output_that_cannot_be_written_is_refused(new, target, message, capsys):
+    assert invoke(["predict", "predict-toy", new, "-o", new.replace("new.csv", target)]) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_predicting_imports_no_plugin_numba_or_scikit_learn(new):
+    script = (
+        "import sys; from gemsdx_app.cli import invoke\n"
+        f"assert invoke(['predict', 'predict-toy', {new!r}]) == 0\n"
+        "assert not {'gemsdx_plugins', 'numba', 'sklearn', 'ndonnx'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.DEVNULL)
+
+
+def test_a_site_is_read_with_its_own_names(tmp_path, capsys):
+    data = cohort(n=60, genes=30, classes=2, effect=3)
+    away = data.take(range(40, 60))
+    away = away.replace(X=away.X * 3 + 5, y=np.where(away.y == "type0", "healthy", "TYPE1"))
+    home, site = save(data.take(range(40)), tmp_path / "a.csv"), save(away, tmp_path / "b.csv")
+    arguments = ["--site", site, "--site-merge-classes", "type0=healthy", "--name", "predict-site"]
+    assert invoke(["run", home, *arguments, "--json"]) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert len(found["predictions"]) == 20
+    assert found["metrics"]["accuracy"] > 0.9
+
+
+def test_khans_test_samples_are_diagnosed_in_any_gene_order(tmp_path, capsys):
+    with gzip.open(shared("cohorts/khan.tsv.gz"), "rt") as file:
+        header, *lines = np.array([line.rstrip("\n").split("\t") for line in file])
+    order = [0, 1, 2, *np.random.default_rng(0).permutation(np.arange(3, len(header)))]
+    for part, columns in (("train", slice(None)), ("test", order)):
+        kept = [header, *(line for line in lines if line[2] == part)]
+        (tmp_path / f"{part}.tsv").write_text("\n".join("\t".join(x[columns]) for x in kept))
+    gemsdx.run(gemsdx.read(tmp_path / "train.tsv", "class"), name="predict-srbct", threads=1)
+    truth = {line[0]: line[1] for line in lines}
+    rows = rows_of(capsys, "predict-srbct", tmp_path / "test.tsv")
+    assert sum(row["prediction"] == truth[row["sample"]] for row in rows) >= 19
+
+
+def test_the_training_sample_among_golubs_test_samples_is_named(capsys):
+    train, test = (shared(f"formats/all_aml_{part}") for part in ("train.gct", "test.res"))
+    data = gemsdx.read(train, labels=train.with_suffix(".cls"))
+    gemsdx.run(data, name="predict-golub", threads=1)
+    rows = rows_of(capsys, "predict-golub", test, "--labels", test.with_suffix(".cls"))
+    assert [row["trained_on"] for row in rows] == [True] + [False] * 34

@@ -1,0 +1,148 @@
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+from support import cohort
+
+import gemsdx
+from gemsdx.engine import pipeline
+from gemsdx.trust import caller
+from gemsdx_registry.export import check_exportable, export
+from gemsdx_registry.prediction import LoadedModel
+from gemsdx_registry.runtime import open_session
+from gemsdx_registry.tracing import ExportError, checked_graph, export_scores
+
+
+class Means(ClassifierMixin, BaseEstimator):
+    """A stranger's classifier with no converter, written against the array API."""
+
+    def fit(self, X, y):
+        self.classes_, self.n_features_in_ = np.unique(y), X.shape[1]
+        self.means_ = np.array([X[y == c].mean(axis=0) for c in self.classes_])
+        return self
+
+    def decision_function(self, X):
+        return X @ X.__array_namespace__().asarray(self.means_.T)
+
+
+class NumpyOnly(Means):
+    def decision_function(self, X):
+        return np.einsum("sg,cg->sc", np.asarray(X, dtype=float), self.means_)
+
+
+STOCK = {
+    "s-lda": LinearDiscriminantAnalysis(),
+    "s-logistic": LogisticRegression(),
+    "s-svc": SVC(),
+    "s-bayes": GaussianNB(),
+    "s-knn": KNeighborsClassifier(),
+    "s-forest": RandomForestClassifier(5),
+    "s-tree": DecisionTreeClassifier(),
+    "s-means": Means(),
+}
+
+
+class Strangers:
+    @gemsdx.hookimpl
+    def register_classifiers(self):
+        return [gemsdx.Plugin(*each) for each in [*STOCK.items(), ("s-numpy", NumpyOnly())]]
+
+    @gemsdx.hookimpl
+    def register_normalizers(self):
+        return [gemsdx.Plugin("s-scaler", StandardScaler()), gemsdx.Plugin("s-pca", PCA(5))]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _strangers():
+    with gemsdx.registered(Strangers()):
+        yield
+
+
+def study(classifier, normalizer="zscore", **more):
+    return gemsdx.Study(normalizers=normalizer, selectors="none", classifiers=classifier, **more)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize(
+    ("normalizer", "classifier"),
+    [*(("zscore", name) for name in STOCK), ("s-scaler+s-pca", "s-lda")],
+)
+def test_stock_estimators_give_their_own_scores(normalizer, classifier, classes):
+    data = cohort(n=60, genes=20, classes=classes)
+    fitted = pipeline.fit(gemsdx.Plan(data, study(classifier, normalizer)), np.arange(40), 0)
+    X = data.X[:, fitted.inputs]
+    (scores,) = open_session(export_scores(fitted, X[:5])).run(None, {"values": X[40:]})
+    np.testing.assert_allclose(scores, fitted.scores(X[40:]), atol=1e-4)
+
+
+@pytest.mark.parametrize("entry", ["s-numpy", {"name": "vote", "members": ["s-lda", "s-numpy"]}])
+def test_a_plugin_that_cannot_export_is_refused_before_the_search(entry):
+    with pytest.raises(gemsdx.GemsError, match=r"'s-numpy'.*--task estimate"):
+        check_exportable(gemsdx.Plan(cohort(), study(entry)))
+    check_exportable(gemsdx.Plan(cohort(), study(["s-lda", "s-means"], "s-scaler")))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda X: X * (1.0 if isinstance(X, np.ndarray) else 1.00001),
+        lambda X: X - X.__array_namespace__().mean(X, axis=0),
+    ],
+    ids=["other values", "depends on the batch"],
+)
+def test_a_graph_with_other_answers_is_refused(function):
+    with pytest.raises(ExportError, match="different scores"):
+        checked_graph(lambda X: {"scores": function(X)}, cohort().X)
+
+
+def test_the_file_gives_every_answer_of_the_python_model(searched, model, split):
+    X = split[1].X[:, searched.model.inputs].copy()
+    X[::3, :6], X[1] = np.nan, X[1] * 5
+    wanted = caller(searched)(X)
+    assert set(wanted.status) == {0, 1, 2}
+    for found, own in zip(model.runtime.run(X, wanted._fields), wanted, strict=True):
+        np.testing.assert_allclose(found, own, rtol=1e-9, atol=1e-12)
+
+
+def test_a_linear_model_holds_no_training_value_or_sample_id(model, split):
+    assert not any(value.tobytes() in model.onnx for value in split[0].X.ravel())
+    assert not any(f'"{name}"'.encode() in model.onnx for name in split[0].samples)
+
+
+def test_integer_classes_and_missing_training_values_survive():
+    data = cohort()
+    data.X[::4, 3] = np.nan
+    data = data.replace(y=data.codes * 10)
+    result = gemsdx.search(data, threads=1)
+    rows = LoadedModel(export(result)).rows_of(data)
+    wanted = result.model.predict(data.X[:, result.model.inputs])
+    assert [row["prediction"] for row in rows] == wanted.tolist()
+    assert "p_20" in rows[0]
+
+
+def test_a_newer_format_and_a_foreign_file_are_refused(model):
+    graph = onnx.load_from_string(model.onnx)
+    next(each for each in graph.metadata_props if each.key == "gemsdx_format").value = "2"
+    with pytest.raises(gemsdx.GemsError, match=r"format 2.*Upgrade"):
+        LoadedModel(graph.SerializeToString())
+    with pytest.raises(gemsdx.GemsError, match="not an ONNX model"):
+        LoadedModel(b"\x80\x04N.")
+
+
+def test_a_model_of_format_1_still_opens():
+    """The file holds a ridge model of `cohort(n=40, genes=10, classes=2, effect=3)`."""
+    data = cohort(n=40, genes=10, classes=2, effect=3)
+    old = LoadedModel(Path(__file__).with_name("format1.onnx").read_bytes())
+    assert [row["prediction"] for row in old.rows_of(data)] == data.y.tolist()
+    assert old.rows(data.genes, data.X[:1] * 500)[0]["status"] == "unfamiliar"

@@ -30,6 +30,10 @@ class ExportError(GemsError):
     """A model has no ONNX form, or that form gives other answers."""
 
 
+class Disagreement(ExportError):
+    """The ONNX form exists, and gives other answers."""
+
+
 def export_scores(model: Model, X: Floats) -> bytes:
     """A bare model's `scores` as ONNX, checked on the samples `X` of the model's genes."""
     return checked_graph(lambda values: {"scores": model.scores(values)}, X).SerializeToString()
@@ -56,7 +60,7 @@ def checked_graph(function: Function, X: Floats) -> onnx.ModelProto:
     for name, many, one in zip(names, together, alone, strict=True):
         wanted = np.asarray(expected[name])
         if not (_agree(many, wanted, tolerance) and _agree(one, wanted[:1], tolerance, wanted)):
-            raise ExportError(f"its ONNX form and its Python form give different {name}")
+            raise Disagreement(f"its ONNX form and its Python form give different {name}")
     return graph
 
 

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from pydantic import PydanticUserError
 
 from gemsdx.plugins import parameters
 from gemsdx.plugins.catalog import KINDS, catalog
@@ -52,17 +51,9 @@ def _algorithm(plugin: Plugin) -> dict[str, Any]:
         described[name] = {
             "default": default,
             "grid": tried if isinstance(tried, list) else [tried],
-            "schema": _schema(plugin, name),
+            "schema": parameters.schema(plugin, name),
         }
     return {"grid": grid, "parameters": described}
-
-
-def _schema(plugin: Plugin, name: str) -> dict[str, Any]:
-    validator = parameters.allowed(plugin).get(name)
-    try:
-        return {} if validator is None else validator.json_schema()
-    except PydanticUserError:
-        return {}
 
 
 def _plain(value: Any) -> Any:

@@ -48,6 +48,15 @@ def allowed(plugin: Plugin) -> dict[str, TypeAdapter[Any]]:
     return validators
 
 
+def schema(plugin: Plugin, name: str) -> dict[str, Any]:
+    """A parameter's JSON schema, which is empty if it may have any value."""
+    validator = allowed(plugin).get(name)
+    try:
+        return {} if validator is None else validator.json_schema()
+    except PydanticUserError:
+        return {}
+
+
 def points(plugin: Plugin, given: Mapping[str, Any], shape: Shape) -> list[dict[str, Any]]:
     """The distinct points of a grid, in the order written, the last parameter varying fastest."""
     named = {_name(plugin, name): value for name, value in given.items()}

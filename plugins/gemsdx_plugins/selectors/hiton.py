@@ -1,4 +1,4 @@
-"""HITON (Aliferis, Tsamardinos and Statnikov 2003): the diagnosis's neighbours in a causal network."""
+"""HITON (Aliferis, Tsamardinos and Statnikov 2003): the diagnosis's neighbours in a network."""
 
 from __future__ import annotations
 
@@ -180,7 +180,7 @@ def _separate(
     separators: Ints,
 ) -> bool:
     """Look among the first `count` slots, smallest sets first, for one that makes `tested`
-    independent, and record it. Only sets with the `newcomer`, if there is one, are still untried."""
+    independent, and record it. If there is a `newcomer`, only sets with it are untried."""
     fixed = int(newcomer >= 0)
     for given in range(1, min(depth, count + fixed - (tested < count)) + 1):
         free = given - fixed

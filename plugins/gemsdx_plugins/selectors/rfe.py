@@ -45,7 +45,7 @@ class SvmRfe(RankingSelector):
         return [chosen[place] for place in range(len(grid))]
 
     def eliminate(self, train: TrainingSet, sizes: set[int]) -> dict[int, Ints]:
-        """The survivors at each size, from one run: a size is the top of the round that passes it."""
+        """The survivors at each size, from one run: the top of the round that passes that size."""
         svm = OneVersusOne(kernel="linear", C=self.C, tol=self.tol, max_iter=self.max_iter)
         solver = np.ones(train.n_classes), *settings(svm.own_grid(train))
         # The bias absorbs the genes' means, which would only cost the Gram matrix its precision.

@@ -22,6 +22,9 @@ SAME = {
     "spaces after commas": CLEAN.replace("|", ", "),
     "semicolons and decimal commas": CLEAN.replace("|", ";").replace(".", ","),
     "tabs and decimal commas": CLEAN.replace(".", ","),
+    "quoted decimal commas": CLEAN.replace("|", ",")
+    .replace("1.5", '"1,5"')
+    .replace("5.25", '"5,25"'),
     "runs of spaces": CLEAN.replace("|", "   "),
     "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "old mac": CLEAN.replace("\n", "\r"),
@@ -104,6 +107,8 @@ def test_text_among_values_is_placed(load, table, cell):
         (CLEAN.replace(".", ",").replace("|8", "|8.000"), "'8.000'.*thousands"),
         ("sample|G1|G2\ns1|1,234|1\ns2|2,345|2\n", "'1,234'.*thousands"),
         (CLEAN.split("\n")[0], "no row of values"),
+        ("s1|1.5|2\ns2|3|4\n", "Add a header"),
+        ("sample|G1\n" + "0|1.5|2|3|4\n" * 4, "does not have 5 names"),
         ("\n \n", "empty"),
         ("sample|class\ns1|ALL\ns2|AML\n", "--labels"),
         (CLEAN.encode("utf-16"), "UTF-8"),
@@ -118,7 +123,7 @@ def test_refusals_name_the_cause(load, content, message):
 
 
 def test_unknown_target_and_file(load):
-    with pytest.raises(GemsError, match="no column 'clas' for --target. Did you mean 'class'"):
+    with pytest.raises(GemsError, match=r"no column 'clas' for --target. Did you mean 'class'"):
         load(CLEAN, "clas")
     with pytest.raises(GemsError, match="no file"):
         gemsdx.read("nowhere.tsv")
@@ -178,6 +183,12 @@ def test_tables_without_sample_ids(load):
     assert load("mrn,class,G1\n" + rows).genes == ["G1"]
 
 
+def test_a_header_of_diagnoses_or_of_sample_numbers(load):
+    data = load("class|a|b|a|b\nG1|1|2|3|4\nG2|5|6|7|8\n")
+    assert (data.y.tolist(), data.genes) == (list("abab"), ["G1", "G2"])
+    assert load("x|1|2|3\nTP53|5|6|7\nMYC|5|6|9\n").samples == ["1", "2", "3"]
+
+
 def test_gems_layout(load):
     data = load("0|5|6\n1|7|8.5\n0|9|10\n")
     assert (data.y.tolist(), data.genes) == (["0", "1", "0"], ["gene1", "gene2"])
@@ -221,10 +232,15 @@ def test_what_pandas_writes_is_read_back_exactly(tmp_path_factory, values, separ
     np.testing.assert_array_equal(data.X, values)
 
 
-def test_a_table_that_outgrows_its_estimate(load, monkeypatch):
-    monkeypatch.setattr(parsing, "BLOCK_BYTES", 500)
-    data = load("gene|a|b\n" + "".join(f"g{i}|{i}|{-i}\n" for i in range(3000)))
-    assert data.X.tolist() == [list(range(3000)), list(range(0, -3000, -1))]
+@pytest.mark.parametrize("shape", [(30, 700), (700, 30)])
+@pytest.mark.parametrize("turned", [False, True])
+def test_many_blocks_with_gaps_to_close(tmp_path, monkeypatch, shape, turned):
+    monkeypatch.setattr(parsing, "BLOCK_BYTES", 2000)
+    values = np.random.default_rng(0).normal(size=shape)
+    frame = pd.DataFrame(values).add_prefix("gene").add_prefix("sample", axis=0)
+    (frame.T if turned else frame).to_csv(tmp_path / "a.csv")
+    data = gemsdx.read(tmp_path / "a.csv", exclude=["gene3", "sample5"])
+    assert np.array_equal(data.X, frame.drop(index="sample5", columns="gene3"))
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])

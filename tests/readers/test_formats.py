@@ -27,7 +27,7 @@ def test_gct(load):
 
 @pytest.mark.parametrize("stated", ["3|4", "1|4", "2|5", "2|3"])
 def test_gct_size_must_agree_with_its_body(load, stated):
-    with pytest.raises(GemsError, match="line 2: .* but holds 2 and 4"):
+    with pytest.raises(GemsError, match=r"line 2: .* but holds 2 and 4"):
         load(GCT.replace("2|4\n", f"{stated}\n", 1))
 
 
@@ -183,6 +183,22 @@ def test_h5ad(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_VALUES", 11)
     with pytest.raises(GemsError, match="past the limit"):
         gemsdx.read(path)
+
+
+@pytest.mark.parametrize("way", ["link", "storage", "virtual"])
+def test_hdf5_may_not_point_to_other_files(tmp_path, way):
+    other = str(tmp_path / "other.h5")
+    with h5py.File(tmp_path / "a.h5ad", "w") as file:
+        if way == "link":
+            file["X"] = h5py.ExternalLink(other, "X")
+        elif way == "storage":
+            file.create_dataset("X", (2, 2), "f8", external=[(other, 0, 32)])
+        else:
+            layout = h5py.VirtualLayout((2, 2), "f8")
+            layout[:] = h5py.VirtualSource(other, "X", (2, 2))
+            file.create_virtual_dataset("X", layout)
+    with pytest.raises(GemsError, match="points to other files"):
+        gemsdx.read(tmp_path / "a.h5ad")
 
 
 CODES = np.array([[1], [2], [1], [2]], np.uint8)

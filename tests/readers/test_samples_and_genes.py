@@ -49,7 +49,7 @@ def test_drop_keep_and_merge_classes(load):
     assert data.y.tolist() == ["ALL", "ALL", "AML"]
     assert load(text, merge_classes={"ALL": ["B", "T"]}, keep_classes="ALL").samples == ["s1", "s2"]
     assert load(text, keep_classes="B,AML").samples == ["s1", "s3"]
-    with pytest.raises(GemsError, match="no class 'AMK'.*Did you mean 'AML'"):
+    with pytest.raises(GemsError, match=r"no class 'AMK'.*Did you mean 'AML'"):
         load(text, drop_classes="AMK")
 
 
@@ -79,7 +79,7 @@ def test_sheets_and_ids_as_they_come(load, write, sheet, header):
 
 
 def test_a_sheet_is_never_joined_by_position(load, write):
-    with pytest.raises(GemsError, match="No column of sheet.csv holds"):
+    with pytest.raises(GemsError, match=r"No column of sheet.csv holds"):
         load(COUNTS, labels=write("id,dx\na,x\nb,x\nc,y\nd,y\n", "sheet.csv"))
     with pytest.raises(GemsError, match="no sample ids"):
         load("G1|G2\n1.5|2\n", labels=write("id,dx\nsample1,x\n", "sheet.csv"))

@@ -9,9 +9,11 @@ from collections.abc import Mapping, Sequence
 
 from gemsdx.errors import GemsError, listed, suggestion
 from gemsdx.readers.table import Table, count
-from gemsdx.readers.vocabulary import NO_LABEL, Role, role
+from gemsdx.readers.vocabulary import NO_LABEL, Role, role, spell
 
 _MOST_CLASSES = 100
+# Whole numbers as pandas and MATLAB write them: 1.0 and 1.0000000e+00.
+_WHOLE = re.compile(r"-?\d+\.(0+|\d+e\+\d\d)")
 _NO_TARGETS = (Role.SAMPLE_ID, Role.ID, Role.PATIENT, Role.SPLIT)
 
 
@@ -25,9 +27,9 @@ def unify(cells: Sequence[str], real: Sequence[str] = ()) -> tuple[list[str], li
     usual: dict[str, str] = {}
     spelling = {}
     for label, _ in sorted(Counter(cells).items(), key=lambda item: (-item[1], item[0])):
-        plain = re.sub(r"^(-?\d+)\.0+$", r"\1", " ".join(label.split()))
+        plain = spell(float(label)) if _WHOLE.fullmatch(label) else " ".join(label.split())
         absent = label in NO_LABEL and label not in real
-        spelling[label] = "" if absent else usual.setdefault(_label_key(label), plain)
+        spelling[label] = "" if absent else usual.setdefault(_label_key(plain), plain)
     changed = [f"'{old}' as '{new}'" for old, new in spelling.items() if new and new != old]
     return [spelling[cell] for cell in cells], changed
 

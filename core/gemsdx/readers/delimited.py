@@ -15,7 +15,7 @@ from gemsdx.readers.layout import arrange, looks_like_classes
 from gemsdx.readers.parsing import read_grid
 from gemsdx.readers.table import Request, Table, count
 from gemsdx.readers.text import Lines, trimmed
-from gemsdx.readers.vocabulary import GENE_LIKE, Role, number, role
+from gemsdx.readers.vocabulary import Role, number, role
 
 _NAMES = {"\t": "TSV", ",": "CSV", " ": "space-separated text"}
 
@@ -34,7 +34,7 @@ def read(request: Request, lines: Lines, separator: str | None = None) -> Table:
         if _is_above_header(head.rows):
             above = next_row()
         header = next_row()
-    elif head.titles and head.titles[-1][0][:1] == "#" and len(head.titles[-1]) == head.width:
+    elif _is_commented_header(head):
         header = head.titles.pop()
         header[0] = header[0].lstrip("# ")
     else:
@@ -50,7 +50,7 @@ def read(request: Request, lines: Lines, separator: str | None = None) -> Table:
         header = header[: max(head.width, len(trimmed(header)))]
     else:
         header = [*header, *[""] * (head.width - len(header))] if not header[-1] else header
-    spelled = [j for j, cell in enumerate(header) if j == 0 or request.is_special(cell)]
+    spelled = [j for j, cell in enumerate(header) if request.is_special(cell)]
     grid = read_grid(lines, head.dialect, len(header), spelled, request.is_special)
     table = arrange(request, _producer(header) or name, header, grid)
     table.notes[:0] = notes
@@ -89,6 +89,8 @@ def _has_header(head: Head, request: Request) -> bool:
     known = request.known_genes | request.known_samples
     if len(ids) > 2 and len(set(ids)) == len(ids) and known.issuperset(ids):
         return True
+    if values[0] is None and len(ids) > 2 and ids == [str(i + 1) for i in range(len(ids))]:
+        return True
     fractions = [v for v in last if v is not None and math.isfinite(v) and v % 1]
     distinct = all(cell.isdigit() for cell in ids) and len(set(ids)) > 0.9 * len(ids)
     return distinct and len(ids) > 2 and 2 * len(fractions) > len(ids)
@@ -103,30 +105,31 @@ def _is_above_header(rows: list[list[str]]) -> bool:
     return repeats and len(set(lower)) > 0.9 * len(lower) and all(number(c) is None for c in lower)
 
 
+def _is_commented_header(head: Head) -> bool:
+    cells = head.titles[-1] if head.titles else [""]
+    is_names = number(cells[-1]) is None or role(cells[0]) is not None
+    return cells[0].startswith("#") and len(cells) == head.width and is_names
+
+
 def _without_header(request: Request, head: Head, grid: Grid) -> Table:
+    """HTSeq's counts or GEMS's layout. Anything else has lost its header."""
     first = grid.column(0)
     height, width = grid.values.shape
     named = np.isnan(grid.values[:, 0]).mean() > 0.5
-    gene_ids = named and (
-        width == 2
-        or request.samples_in == "columns"
-        or not request.known_genes.isdisjoint(first)
-        or (len(set(first)) > 0.9 * height and any(map(GENE_LIKE.match, first[:1000])))
-    )
-    if gene_ids or first[-1].startswith("__"):
-        stem = request.path.name.removesuffix(".gz").rsplit(".", 1)[0]
+    are_ids = named and height > 1 and len(set(first)) > 0.9 * height
+    if (are_ids and width == 2) or first[-1].startswith("__"):
         columns = [f"column {j + 1}" for j in range(width)]
         table = separate(request, "HTSeq", grid.T, first, columns, "columns", skip_samples=[0])
-        n = len(table.X)
-        return replace(table, samples=[stem] if n == 1 else None)
-    if named and height > 3 and len(set(first)) > 0.9 * height:
-        skipped = " The line above it has too few names." if head.titles else ""
+        stem = request.path.name.removesuffix(".gz").rsplit(".", 1)[0]
+        return replace(table, samples=[stem] if len(table.X) == 1 else None)
+    headings = [c for c in head.titles if len(trimmed(c)) >= (width if c[0][:1] == "#" else 2)]
+    if are_ids or headings:
+        skipped = f" The line above it does not have {width:,} names." if headings else ""
         raise request.error(
             f"the first row ({listed(head.rows[0], 3)}) holds values, not names.{skipped} "
             "Add a header that names every column."
         )
-    if request.samples_in == "columns":
-        grid = grid.T
+    grid = grid.T if request.samples_in == "columns" else grid
     return numbered(request, "GEMS text", grid, 0 if named else None)
 
 

@@ -28,10 +28,13 @@ def open_sheet(request: Request) -> tuple[Lines, list[str]]:
     from python_calamine import CalamineWorkbook, SheetTypeEnum
 
     _check_size(request)
-    with request.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+    with (
+        request.path.open("rb") as file,
+        CalamineWorkbook.from_filelike(file) as book,
+    ):
         names = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
         wanted = [request.choose(names, "worksheet")] if request.sheet else names
-        sheets = map(book.get_sheet_by_name, wanted)
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in wanted)
         sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
     notes = []
     if len(wanted) > 1:

@@ -50,6 +50,20 @@ def reading(path: Path) -> Iterator[None]:
         ) from error
 
 
+def refuse_links(path: Path) -> None:
+    """Refuse an HDF5 file that draws on other files: an upload could name any on the server."""
+    import h5py
+
+    def points_outside(name: str, link: object) -> bool | None:
+        if isinstance(link, h5py.HardLink) and isinstance(node := file[name], h5py.Dataset):
+            return bool(node.external or node.is_virtual) or None
+        return isinstance(link, h5py.ExternalLink) or None
+
+    with h5py.File(path) as file:
+        if file.visititems_links(points_outside):
+            raise GemsError(f"{path.name} points to other files. Save all its data in one file.")
+
+
 def binary_format(path: Path) -> str | None:
     with path.open("rb") as file:
         start = file.read(8)

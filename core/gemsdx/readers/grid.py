@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,8 +10,7 @@ import numpy as np
 from gemsdx.arrays import Floats, Ints, Labels
 from gemsdx.readers.vocabulary import is_missing, number, spell
 
-THREADS = min(os.cpu_count() or 1, 8)
-_TILE = 256
+_STRIP = 256
 
 
 @dataclass
@@ -25,6 +22,8 @@ class Grid:
     rows: Ints
     columns: Ints
     words: Labels
+    # The flat buffer that `values` begins, if nothing else refers to it.
+    memory: Floats | None = None
 
     @classmethod
     def of(cls, values: Floats) -> Grid:
@@ -42,7 +41,7 @@ class Grid:
 
     @property
     def T(self) -> Grid:
-        return Grid(self.values.T, self.columns, self.rows, self.words)
+        return Grid(self.values.T, self.columns, self.rows, self.words, self.memory)
 
     def column(self, j: int) -> list[str]:
         """A column as text."""
@@ -63,21 +62,24 @@ class Grid:
         return Grid(self.values, self.rows[at], self.columns[at], self.words[at])
 
     def take(self, rows: Ints, columns: Ints) -> Floats:
-        """A contiguous copy of some values, made in strips so that a transpose stays in cache."""
-        values, out = self.values, np.empty((len(rows), len(columns)))
-        if not out.size:
+        """Some values as a contiguous matrix. This uses the grid up, as its memory is reused."""
+        values, shape = self.values, (len(rows), len(columns))
+        if not all(shape):
+            return np.empty(shape)
+        if values.strides[0] < values.strides[1]:
+            # Strips keep the transpose within the cache.
+            out, wanted = np.empty(shape), _run(rows)
+            for start in range(0, len(columns), _STRIP):
+                strip = slice(start, start + _STRIP)
+                out[:, strip] = values.T[_run(columns[strip])][:, wanted].T
             return out
-        transposed = abs(values.strides[0]) < abs(values.strides[1])
-
-        def copy(start: int) -> None:
-            strip = slice(start, start + _TILE)
-            if transposed:
-                out[:, strip] = values.T[_run(columns[strip])][:, _run(rows)].T
-            else:
-                out[strip] = values[_run(rows[strip])][:, _run(columns)]
-
-        with ThreadPoolExecutor(THREADS) as pool:
-            list(pool.map(copy, range(0, len(columns if transposed else rows), _TILE)))
+        size, wanted = shape[0] * shape[1], _run(columns)
+        if self.memory is not None and size > 0.7 * len(self.memory):
+            out = self.memory[:size].reshape(shape)  # each row only moves toward the start
+        else:
+            out = np.empty(shape)
+        for i, row in enumerate(rows.tolist()):
+            out[i] = values[row, wanted]
         return out
 
 

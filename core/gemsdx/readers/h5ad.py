@@ -6,6 +6,7 @@ import warnings
 
 from gemsdx.readers import limits
 from gemsdx.readers.fields import separate
+from gemsdx.readers.formats import refuse_links
 from gemsdx.readers.frames import dense, texts
 from gemsdx.readers.grid import Grid
 from gemsdx.readers.table import Request, Table
@@ -22,6 +23,7 @@ def read(request: Request) -> Table:
         if shape is not None and len(shape) == 2 and not node.name.startswith(("/obsp", "/uns")):
             limits.check_shape(request.path, *map(int, shape))
 
+    refuse_links(request.path)
     with h5py.File(request.path) as file:
         file.visititems(check)
     with warnings.catch_warnings():

@@ -50,7 +50,7 @@ def read_head(lines: Lines, separator: str | None = None) -> Head:
     usual = _commonest([_filled(rows[i]) for i in table[len(table) // 2 :]])
     first = next((i for i in table[:-1] if not _is_title(rows[i], rows[i + 1], usual)), table[-1])
     lines.put_back(seen[starts[first] :])
-    if dialect.separator != "," and _has_decimal_commas(rows[first + 1 :] or rows[first:]):
+    if _has_decimal_commas(rows[first + 1 :] or rows[first:]):
         dialect = replace(dialect, decimal=",")
     return Head(dialect, width, rows[first:], rows[:first])
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from gemsdx.arrays import Floats
-from gemsdx.readers.fields import separate
+from gemsdx.readers.fields import ids_of, separate
 from gemsdx.readers.grid import Grid
 from gemsdx.readers.table import Request, Table
 from gemsdx.readers.vocabulary import GENE_LIKE, SAMPLE_LIKE, Role, find, key, role
@@ -22,6 +23,11 @@ def arrange(request: Request, name: str, header: list[str], grid: Grid) -> Table
     """A table with a header, in either orientation."""
     if not len(grid.values):
         raise request.error("there is a header but no row of values. Export the table again.")
+    if _is_row_of_classes(request, header, grid):
+        columns = ids_of("column ", len(header))
+        table = separate(request, name, grid.T, grid.column(0), columns, "columns", [0])
+        table.add_columns({header[0]: header}, columns)
+        return replace(table, samples=None)
     at = _id_column(request, header, grid)
     ids = None if at is None else grid.column(at)
     corner = "" if at is None else header[at]
@@ -56,6 +62,13 @@ def looks_like_classes(values: Floats) -> bool:
     known = values[~np.isnan(values)]
     small = bool(((known >= -1) & (known < 100) & (known == np.round(known))).all())
     return small and len(known) > 0 and (len(known) < 10 or len(set(known)) <= len(known) / 2 + 1)
+
+
+def _is_row_of_classes(request: Request, header: list[str], grid: Grid) -> bool:
+    """Whether the header gives each column's diagnosis in place of its id."""
+    is_target = role(header[0]) is Role.DIAGNOSIS or find(request.target or "\t", header[:1])
+    repeats = 2 * len(set(header[1:])) <= len(header) - 1 and request.samples_in != "rows"
+    return bool(is_target) and repeats and len(set(grid.column(0))) > len(grid.values) / 2
 
 
 def _is_row_counter(name: str, grid: Grid) -> bool:
@@ -117,7 +130,10 @@ def _clues(
     """What each clue says about the orientation, the surest first."""
 
     def matches(pattern: re.Pattern[str], cells: list[str]) -> int:
-        return sum(bool(pattern.match(cell)) for cell in cells[:_LOOK])
+        return sum(bool(pattern.match(cell)) for cell in cells[:_LOOK] + cells[-5:])
+
+    def about_samples(cells: list[str]) -> int:
+        return sum(len(cell) > 2 and role(cell) in _ABOUT_SAMPLES for cell in cells)
 
     def overlap(known: Iterable[str], cells: list[str]) -> int:
         # Small integers number samples as often as they name genes.
@@ -133,7 +149,7 @@ def _clues(
         yield _side(
             *(len(known & set(map(key, cells))) / len(cells) for cells in (ids, names or [""]))
         )
-    yield _side(*(sum(role(cell) in _ABOUT_SAMPLES for cell in cells) for cells in (names, ids)))
+    yield _side(*(about_samples(cells) for cells in (names, ids)))
     yield _side(
         matches(GENE_LIKE, names) + matches(SAMPLE_LIKE, ids),
         matches(GENE_LIKE, ids) + matches(SAMPLE_LIKE, names),
@@ -148,6 +164,8 @@ def _clues(
     texts = np.bincount(grid.text().rows, minlength=1)
     if len(names) > 1 and texts.max() > len(names) and np.median(texts) <= 1:
         yield "columns"
+    if {Role.DIAGNOSIS, Role.GROUPING}.intersection(map(role, names)):
+        yield "rows"
     # UCSC Xena writes "sample" above its column of genes.
     if role(corner) in (Role.SAMPLE_ID, Role.PATIENT) and len(ids) < max(5000, len(names)):
         yield "rows"

@@ -12,6 +12,7 @@ from gemsdx.errors import listed
 from gemsdx.readers import limits
 from gemsdx.readers.delimited import numbered
 from gemsdx.readers.fields import ids_of, separate
+from gemsdx.readers.formats import refuse_links
 from gemsdx.readers.frames import dense
 from gemsdx.readers.grid import Grid
 from gemsdx.readers.layout import looks_like_classes
@@ -49,6 +50,7 @@ def _load(request: Request) -> dict[str, Any]:
     if io.matlab.matfile_version(request.path)[0] == 2:
         import h5py
 
+        refuse_links(request.path)
         with h5py.File(request.path) as file:
             arrays = {k: v for k, v in file.items() if isinstance(v, h5py.Dataset) and v.ndim == 2}
             for array in arrays.values():

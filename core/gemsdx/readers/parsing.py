@@ -1,12 +1,12 @@
 """The body of a text table, parsed in blocks on all cores.
 
 CSV libraries pay for every column, and an expression table may have 50,000. So each block of
-lines is rewritten as one column of cells, which polars parses at the same speed for any shape.
+lines is read as one column of cells, which polars parses at the same speed for any shape.
 """
 
 from __future__ import annotations
 
-import sys
+import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,18 +14,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gemsdx.arrays import Floats, Ints
+from gemsdx.arrays import Floats, Ints, Labels
 from gemsdx.readers import limits
-from gemsdx.readers.grid import THREADS, Grid
+from gemsdx.readers.grid import Grid
 from gemsdx.readers.text import Dialect, Lines, decode
 from gemsdx.readers.vocabulary import NO_LABEL, number, tidy
 
+THREADS = min(os.cpu_count() or 1, 8)
 BLOCK_BYTES = 4 << 20
 # Python converts this many cells in less time than importing polars takes.
 FEW_CELLS = 60_000
 # Stands in for a separator inside quotes while the line is cut at its separators.
 _QUOTED_SEPARATOR = "\x1f"
-_NEWLINE = ord("\n")
+# No measurement has this value, so where it falls shows whether every line has all its cells.
+_LINE_START = b"-7e-307"
 
 
 @dataclass
@@ -88,105 +90,126 @@ class _Parser:
             )
         return self.mark.join(cells[: self.width])
 
-    def _flatten(self, block: list[bytes]) -> tuple[bytes, bytes, Ints, bool]:
-        """The block, the block with one cell a line, the cells' borders, and whether they fit."""
-        raw = b"\n".join([b"value", *block, b""])
-        codes = np.frombuffer(raw, np.uint8)
-        flat = (codes == self.mark[0]).view(np.uint8)
-        flat *= self.mark[0] ^ _NEWLINE
-        flat ^= codes
-        borders = np.flatnonzero(flat == _NEWLINE)
-        fits = len(borders) == len(block) * self.width + 1
-        fits = fits and bool((codes[borders[:: self.width]] == _NEWLINE).all())
-        cells = flat.tobytes()
+    def _joined(self, block: list[bytes]) -> tuple[list[bytes], bytes]:
+        """Each line's first cell, and all the cells in one run with a marker in its place."""
+        firsts, marker = [], self.mark + _LINE_START
+        parts: list[bytes | memoryview] = [b"value"]
+        for line in block:
+            cut = line.find(self.mark) % (len(line) + 1)
+            firsts.append(line[:cut])
+            parts += marker, memoryview(line)[cut:]
+        return firsts, b"".join([*parts, self.mark])
+
+    def _numbers(self, raw: bytes, few: bool) -> Floats:
+        """The plain numbers in a run of cells, and NaN for the other cells."""
+        if few:
+            cells = decode(raw).split(self.separator)[1:-1]
+            return np.array([number(cell, self.dialect.decimal) for cell in cells], float)
+        import polars as pl
+
         if self.dialect.decimal == ",":
-            cells = cells.translate(bytes.maketrans(b",.", b".,"))
-        return raw, cells, borders, fits
+            comma = _QUOTED_SEPARATOR if self.separator == "," else ","
+            raw = raw.translate(bytes.maketrans(f"{comma}.".encode(), b"._"))
+        column = pl.read_csv(
+            raw,
+            separator="\n",
+            eol_char=self.separator,
+            quote_char=None,
+            schema={"value": pl.Float64},
+            ignore_errors=True,
+        ).to_series()
+        return np.concatenate([chunk.to_numpy() for chunk in column.get_chunks()])
 
-    def parse(self, block: list[bytes], numbers: list[int], out: Floats) -> tuple[Ints, list[str]]:
-        """Fill `out`, which is flat; give the places and the text of the words."""
-        raw, cells, borders, fits = self._flatten(block)
-        if not fits:
-            raw, cells, borders, _ = self._flatten([*map(self._fitted, block, numbers)])
-        out[:] = _floats(cells, self.separator) if len(out) > FEW_CELLS else np.nan
+    def _words(self, cells: list[bytes]) -> tuple[Labels, Floats]:
+        """Cells as text and as numbers, working out each distinct cell once."""
+        codes: dict[bytes, int] = {}
+        index = np.array([codes.setdefault(cell, len(codes)) for cell in cells], np.intp)
+        words = [tidy(decode(cell).replace(_QUOTED_SEPARATOR, self.separator)) for cell in codes]
+        values = np.array([number(word, self.dialect.decimal) for word in words], float)
+        return np.array(words, object)[index], values[index]
 
-        def words(places: Ints) -> list[str]:
+    def parse(self, block: list[bytes], numbers: list[int], rows: Floats) -> tuple[Ints, Labels]:
+        """Fill `rows`; give the places of the words, counted along the rows, and their text."""
+        firsts, raw = self._joined(block)
+        out = self._numbers(raw, few=rows.size <= FEW_CELLS)
+        if len(out) != rows.size or (out[:: self.width] != float(_LINE_START)).any():
+            firsts, raw = self._joined([*map(self._fitted, block, numbers)])
+            out = self._numbers(raw, few=rows.size <= FEW_CELLS)
+
+        # What is not a plain number, or may be an id, gets a closer look.
+        doubtful = np.isnan(out).reshape(rows.shape)
+        ids, out[:: self.width] = self._words(firsts)
+        spelled = np.array([*map(self.is_spelled_row, ids)], bool)
+        doubtful[spelled] = doubtful[:, self.spelled_columns] = True
+        doubtful[:, 0] = False
+        places = np.flatnonzero(doubtful)
+        words = ids[:0]
+        if len(places):
+            borders = np.flatnonzero(np.frombuffer(raw, np.uint8) == self.mark[0])
+            places = places[borders[places + 1] - borders[places] > 1]
             spans = zip(borders[places].tolist(), borders[places + 1].tolist(), strict=True)
-            found = [raw[start + 1 : end] for start, end in spans]
-            known = {
-                cell: tidy(decode(cell).replace(_QUOTED_SEPARATOR, self.separator))
-                for cell in set(found)
-            }
-            return [known[cell] for cell in found]
-
-        spelled = np.zeros((len(block), self.width), bool)
-        spelled[:, self.spelled_columns] = True
-        spelled[[*map(self.is_spelled_row, words(np.arange(0, len(out), self.width)))]] = True
-        kept = spelled.ravel()
-        left = np.flatnonzero(np.isnan(out))
-        left = left[borders[left + 1] - borders[left] > 1]
-        found = words(left)
-        meaning = {word: number(word, self.dialect.decimal) for word in set(found)}
-        out[left] = np.array([meaning[word] for word in found], float)
-        kept[left] |= np.isnan(out[left]) & np.array([w not in NO_LABEL for w in found], bool)
-        places = np.flatnonzero(kept)
-        return places, [*map(sys.intern, words(places))]
-
-
-def _floats(cells: bytes, separator: str) -> Floats:
-    import polars as pl
-
-    frame = pl.read_csv(
-        cells,
-        separator=separator,
-        schema={"value": pl.Float64},
-        quote_char=None,
-        ignore_errors=True,
-    )
-    return frame.to_series().to_numpy()
+            words, out[places] = self._words([raw[start + 1 : end] for start, end in spans])
+            row, column = np.divmod(places, self.width)
+            kept = np.isnan(out[places]) & np.array([w not in NO_LABEL for w in words], bool)
+            kept |= spelled[row] | np.isin(column, self.spelled_columns)
+            places, words = places[kept], words[kept]
+        rows[:] = out.reshape(rows.shape)
+        return np.r_[np.arange(0, rows.size, self.width), places], np.r_[ids, words]
 
 
 def read_grid(
     lines: Lines,
     dialect: Dialect,
     width: int,
-    spelled_columns: Sequence[int] = (0,),
+    spelled_columns: Sequence[int] = (),
     is_spelled_row: Callable[[str], bool] = lambda _: False,
     until: bytes | None = None,
 ) -> Grid:
     """The remaining lines, or those before the line `until`, as `width` columns.
 
-    Cells in `spelled_columns`, and in rows whose first cell passes `is_spelled_row`, keep their
-    spelling even if they are numbers, so that the id 007 does not become 7.
+    First cells, those in `spelled_columns`, and rows whose first cell passes `is_spelled_row` keep
+    their spelling even if they are numbers, so that the id 007 does not become 7.
     """
     parser = _Parser(lines, dialect, width, list(spelled_columns), is_spelled_row)
-    values, filled = np.empty(0), 0
-    running: deque[tuple[int, Future[tuple[Ints, list[str]]]]] = deque()
+    # Freeing one large buffer raises glibc's threshold for handing memory back to the system,
+    # which spares every block's temporaries their page faults (see M_MMAP_THRESHOLD in mallopt).
+    np.empty(30 << 20, np.uint8)
+    values, filled = np.empty((0, width)), 0
+    running: deque[tuple[int, Future[tuple[Ints, Labels]]]] = deque()
     places: list[Ints] = [np.empty(0, np.intp)]
-    words: list[str] = []
+    words: list[Labels] = [np.empty(0, object)]
 
     def collect(leave: int) -> None:
         while len(running) > leave:
-            offset, future = running.popleft()
+            row, future = running.popleft()
             found = future.result()
-            places.append(found[0] + offset)
-            words.extend(found[1])
+            places.append(found[0] + row * width)
+            words.append(found[1])
 
     with ThreadPoolExecutor(THREADS) as pool:
         for block, numbers in parser.blocks(until):
-            end = filled + len(block) * width
-            limits.check_shape(lines.path, end // width, width)
-            lines.foresee(end, parser.mark)
-            if not filled:
-                # Pages that the estimate wastes are never touched, so they cost no memory.
-                expected = min(1.5 * end / lines.share_read(), limits.MAX_VALUES)
-                values = np.empty(max(end, int(expected)))
-            elif end > len(values):
+            end = filled + len(block)
+            limits.check_shape(lines.path, end, width)
+            lines.foresee(end * width, parser.mark)
+            if end > len(values):
                 collect(0)
-                values.resize(int(1.25 * end), refcheck=False)
+                values = _grown(values[:filled], end, end / lines.share_read(), pool)
             running.append((filled, pool.submit(parser.parse, block, numbers, values[filled:end])))
             filled = end
-            collect(2 * THREADS)
+            collect(4 * THREADS)
         collect(0)
     rows, columns = np.divmod(np.concatenate(places), width)
-    return Grid(values[:filled].reshape(-1, width), rows, columns, np.array(words, object))
+    return Grid(values[:filled], rows, columns, np.concatenate(words), values.ravel("K"))
+
+
+def _grown(values: Floats, needed: int, expected: float, pool: ThreadPoolExecutor) -> Floats:
+    """The rows so far, with room for more. An early estimate is checked before it is trusted."""
+    width = values.shape[1]
+    room = max(1.25 * needed, expected / 16 if expected > 32 * needed else 1.08 * expected)
+    height = int(min(room, limits.MAX_VALUES // width))
+    # The longer side is nearly always the genes, and a Dataset has those side by side in memory.
+    grown = np.empty((height, width), order="F" if expected > width else "C")
+    # The first touch of new memory is slow enough to share out.
+    parts = (np.array_split(matrix, THREADS, axis=1) for matrix in (grown[: len(values)], values))
+    list(pool.map(np.copyto, *parts))
+    return grown

@@ -26,13 +26,13 @@ class Role(enum.Enum):
 
 
 _ID = "(ids?|names?|no|nr|number|code|barcode|identifier)"
-# Whole names only, without case or punctuation: AGER, STAG1, OS9, SET and ID1 are genes.
+# Whole names only, without case or punctuation: AGER, STAG1, OS9, SET and IDS are genes.
 _NAMES = {
     Role.SAMPLE_ID: f"(samples?|specimen|tumou?rsample){_ID}?|barcode|geoaccession|obsnames"
     f"|(array|cell|run|library|chip){_ID}",
     Role.GENE_ID: f"(genes?|probes?|probeset|features?|transcript){_ID}?|idref|ensgene|varnames"
     "|(gene|hugo|hgnc|mgi)?symbols?|(ensembl|entrez|ncbi)(gene)?(id)?|trackingid|targetid",
-    Role.ID: f"{_ID}|index|rownames?|rowid|unnamed0|indexlevel0|accession",
+    Role.ID: f"(?!ids$){_ID}|index|rownames?|rowid|unnamed0|indexlevel0|accession",
     Role.PATIENT: f"(patient|subject|donor|individual|participant|person|animal|mouse){_ID}?"
     f"|(case|pat|pt){_ID}|bcrpatientbarcode",
     Role.DIAGNOSIS: "(true)?(class|label|diagnosis|target)(es|s|label|id|code|name)?|diagnoses"
@@ -56,11 +56,11 @@ _CLINICAL = frozenset(
 )
 # Abbreviations count only where they begin a name, as in OS_MONTHS. EFS is left out: it is a gene.
 _ENDPOINTS = frozenset({"os", "pfs", "dfs", "dss", "rfs", "dmfs", "pfi"})
-_WORDS = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+(?![a-z])\d*|\d+")
+_WORDS = re.compile(r"[A-Z]*[a-z]+\d*|[A-Z]+\d*|\d+")
 _PUNCTUATION = re.compile(r"[\W_]+")
 
 GENE_LIKE = re.compile(
-    r"ENS[A-Z]*[GT]\d{6}|.*_[as]t$|ILMN_\d|[NX][MR]_\d|A_\d+_P\d|AFFX|cg\d{8}|hsa-|gene_?\d+$"
+    r"ENS[A-Z]*[GT]\d{6}|.*_[as]t$|ILMN_\d|[NX][MR]_\d|A_\d+_P\d|AFFX|__no_feature|cg\d{8}|hsa-|gene_?\d+$"
     r"|(TP53|ACTB|GAPDH|EGFR|MYC|BRCA[12]|ESR1|ERBB2|PTEN|KRAS|A1BG|A2M)$"
     r"|(RP[LS]|ZNF|SLC|KRT|CD|IL|COL|MMP|LINC|LOC|CYP)\d+[A-Z]?\d*$",
     re.IGNORECASE,

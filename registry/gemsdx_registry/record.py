@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Mapping
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +21,13 @@ ONNX = "model.onnx"
 # Each is NAME.json, in the layout that `mlflow.load_table` reads and MLflow's UI shows.
 TABLES = ("predictions", "by_classifier", "choices", "configurations", "genes")
 
+_REQUIRED = "name task data study metrics best assessment checksum tables folds versions started"
+
 
 def plain(value: Any) -> Any:
     """The value in strict JSON's types."""
+    if type(value) in (str, int):
+        return value
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Mapping):
@@ -44,6 +49,8 @@ def parse_summary(content: bytes, where: object) -> dict[str, Any]:
     try:
         summary: dict[str, Any] = json.loads(content)
         newer = summary["format"] > FORMAT
+        if not newer:
+            itemgetter(*_REQUIRED.split())(summary)
     except (ValueError, KeyError, TypeError):
         raise GemsError(f"The {SUMMARY} of {where} is damaged. Restore it from a copy.") from None
     if newer:

@@ -49,7 +49,7 @@ class Run:
     @property
     def ui_path(self) -> str:
         """The run's page, after the address of MLflow's UI."""
-        return f"/#/experiments/{self.experiment_id}/runs/{self.id}"
+        return f"/#/experiments/{self.experiment_id}/runs/{self.id}{workspace.UI_MODE}"
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -122,6 +122,9 @@ def load(reference: str) -> Run:
 
 def fetch(run_id: str, file: str) -> bytes:
     """The contents of one of a run's files."""
+    # A read-only copy of a workspace cannot be told its new place, so look beside the store first.
+    if (stored := workspace.local_file(run_id, file)).is_file():
+        return stored.read_bytes()
     client = workspace.client()
     with tempfile.TemporaryDirectory() as folder, workspace.reaching():
         try:
@@ -206,8 +209,7 @@ def log_analysis(
 
 def viewable(run_id: str, file: str) -> Path:
     """A path on this machine at which to open one of a run's files."""
-    stored = workspace.home() / "artifacts" / run_id / "artifacts" / file
-    if stored.exists():
+    if (stored := workspace.local_file(run_id, file)).is_file():
         return stored
     copy = workspace.home() / "downloads" / run_id / file
     copy.parent.mkdir(parents=True, exist_ok=True)

@@ -33,9 +33,9 @@ def upload(folder: Path, run_id: str | None = None, name: str | None = None) -> 
     client, version, report = workspace.client(), None, None
     run_id = run_id or runs.start(name, "search", started=summary["started"])
     with runs.finishing(run_id):
-        runs.log_values(run_id, _params(summary), summary["metrics"], _tags(summary))
+        runs.log_values(run_id, _params(summary), _metrics(summary), _tags(summary))
         _log_dataset(run_id, summary["data"])
-        tables = [f"{table}.json" for table in summary["tables"]]
+        tables = [f"{table}.json" for table in record.TABLES]
         for file in (record.SUMMARY, record.STUDY, record.REPORT, record.CARD, *tables):
             if (folder / file).exists():
                 client.log_artifact(run_id, str(folder / file))
@@ -64,6 +64,21 @@ def _params(summary: Mapping[str, Any]) -> dict[str, Any]:
         **dict(_chosen(summary["best"])),
         "best.genes": summary["selected_genes"] or None,
     }
+
+
+def _metrics(summary: Mapping[str, Any]) -> dict[str, float | None]:
+    """The estimates under their own names, with what it takes to judge them."""
+    if not summary["metrics"]:
+        return {}
+    assessment = summary["assessment"]
+    ends = {
+        f"interval.{name}.{end}": assessment["intervals"].get(name, {}).get(end)
+        for name in ("accuracy", summary["study"]["metric"])
+        for end in ("low", "high")
+    }
+    calls = {f"calls.{name}": each["value"] for name, each in assessment["calling"].items()}
+    baseline = {"baseline.accuracy": assessment["baseline"]["metrics"]["accuracy"]}
+    return {**summary["metrics"], **ends, **calls, **baseline}
 
 
 def _file(data: Mapping[str, Any]) -> str:
@@ -107,9 +122,10 @@ def _log_dataset(run_id: str, data: Mapping[str, Any]) -> None:
 def _log_folds(run_id: str, name: str, summary: Mapping[str, Any]) -> None:
     """Their metrics are not named as a search's are, so no chart takes one for an estimate."""
     repeated = summary["study"]["design"]["repeats"] > 1
-    for fold in summary["folds"][:MAX_CHILD_RUNS]:
+    for place, fold in enumerate(summary["folds"][:MAX_CHILD_RUNS], 1):
         title = f"{name} fold {fold['fold']}" + f", repeat {fold['repeat']}" * repeated
-        child = runs.start(title, "fold", {"mlflow.parentRunId": run_id}, summary["started"])
+        started = summary["started"] + place / 500  # The UI lists them by this.
+        child = runs.start(title, "fold", {"mlflow.parentRunId": run_id}, started)
         with runs.finishing(child):
             runs.log_values(
                 child,

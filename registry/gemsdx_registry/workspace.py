@@ -12,7 +12,6 @@ from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
-from urllib.parse import quote
 
 from gemsdx.errors import GemsError
 
@@ -22,6 +21,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 EXPERIMENT = "gemsdx"
+# Without this query, MLflow's UI opens on its pages for language models.
+UI_MODE = "?workflowType=machine_learning"
 
 # MLflow would print on standard output, and retry a server that is down for four minutes.
 for _variable, _value in {
@@ -60,7 +61,7 @@ def uri() -> str:
 
 def server() -> str | None:
     """The address of the tracking server, without its password, if one is in use."""
-    return location().rstrip("/") if uri().startswith(("http://", "https://")) else None
+    return location().rstrip("/") if location().startswith(("http://", "https://")) else None
 
 
 def location() -> str:
@@ -73,10 +74,17 @@ def artifact_root() -> str | None:
     return None if server() or uri().startswith("databricks") else (home() / "artifacts").as_uri()
 
 
+def local_file(run_id: str, file: str) -> Path:
+    """Where a run's file is, if this machine's workspace holds it."""
+    return home() / "artifacts" / run_id / "artifacts" / file
+
+
 def client() -> MlflowClient:
     """The client of the workspace, which is first created, or repaired after a move."""
-    with reaching():
+    try:
         return _open(uri(), home())
+    except Exception as error:
+        raise unavailable(error) from error
 
 
 def experiment_id() -> str:
@@ -154,7 +162,8 @@ def _open(address: str, folder: Path) -> MlflowClient:
             with FileLock(folder / "create.lock"):
                 if not database.exists():
                     _create(database, root)
-        _follow_move(database, root)
+        if os.access(folder, os.W_OK) and os.access(database, os.W_OK):
+            _follow_move(database, root)
     return MlflowClient(address, address)
 
 
@@ -185,7 +194,6 @@ def _follow_move(database: Path, root: str) -> None:
 
 def _experiment(store: MlflowClient, root: str | None) -> str:
     while (experiment := store.get_experiment_by_name(EXPERIMENT)) is None:
-        # The kind opens MLflow's UI on its table of runs rather than on its GenAI pages.
         tags = {"gemsdx.format": "1", "mlflow.experimentKind": "custom_model_development"}
         ensure(store.create_experiment, EXPERIMENT, root, tags)
     if experiment.lifecycle_stage == "deleted":
@@ -194,7 +202,9 @@ def _experiment(store: MlflowClient, root: str | None) -> str:
 
 
 def _sqlite(database: Path) -> str:
-    return f"sqlite:///{quote(database.as_posix(), safe='/:')}"
+    from sqlalchemy import URL
+
+    return URL.create("sqlite", database=str(database)).render_as_string()
 
 
 def _without_password(text: str) -> str:

@@ -24,35 +24,39 @@ def command(
     """Browse and compare runs and models in MLflow's UI."""
     from gemsdx_registry import workspace
 
+    page = f"/#/experiments/{workspace.experiment_id()}/runs{workspace.UI_MODE}"
     if server := workspace.server():
-        _open(f"{server}/#/experiments/{workspace.experiment_id()}/runs", browser)
+        _open(server + page, browser)
         return
     if _listening(port):
         raise GemsError(f"Port {port} is in use. Choose another with --port.")
-    page = f"http://{_HOST}:{port}/#/experiments/{workspace.experiment_id()}/runs"
     console.say(f"Starting MLflow's UI on {workspace.location()}. Ctrl-C stops it.")
     # MLflow's defaults start 16 processes. The URI may hold a password, so it is no argument.
     settings = {
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_ENABLE_AI_GATEWAY": "false",
         "MLFLOW_BACKEND_STORE_URI": workspace.uri(),
         "MLFLOW_DEFAULT_ARTIFACT_ROOT": workspace.artifact_root() or "",
     }
     arguments = ["--host", _HOST, "--port", str(port), "--workers", "1", "--no-serve-artifacts"]
-    arguments += ["--uvicorn-opts", "--log-level warning"]
-    with subprocess.Popen(
-        [sys.executable, "-P", "-m", "mlflow", "server", *arguments],
-        env=os.environ | settings,
-        cwd=workspace.home() if workspace.home().is_dir() else None,
-    ) as process:
-        try:
-            while process.poll() is None and not _listening(port):
-                time.sleep(0.2)
-            if process.poll() is None:
-                _open(page, browser)
-            if process.wait():
-                raise GemsError("MLflow's UI stopped. Its own message is above.")
-        finally:
-            process.terminate()
+    workspace.home().mkdir(parents=True, exist_ok=True)
+    with (log := workspace.home() / "ui.log").open("w") as output:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "mlflow", "server", *arguments],
+            env=os.environ | settings,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+        )
+    try:
+        while process.poll() is None and not _listening(port):
+            time.sleep(0.2)
+        if process.poll() is None:
+            _open(f"http://{_HOST}:{port}{page}", browser)
+        process.wait()
+        raise GemsError(f"MLflow's UI stopped. Its own messages are in {log}.")
+    finally:
+        process.terminate()
+        process.wait()
 
 
 def _listening(port: int) -> bool:

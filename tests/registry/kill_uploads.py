@@ -1,0 +1,38 @@
+"""Upload a folder again and again, killing each attempt one step later, until one survives."""
+
+import itertools
+import os
+import signal
+import sys
+from pathlib import Path
+
+from sqlalchemy import Engine, event
+
+from gemsdx_registry import upload, workspace
+
+
+def survives(work, moment, allowed):
+    if child := os.fork():
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        assert status in (0, -signal.SIGKILL)
+        return status == 0
+    steps = itertools.count()
+
+    @event.listens_for(Engine, moment)
+    def step(connection, cursor, statement, *rest):
+        if not statement.lstrip().startswith(("SELECT", "PRAGMA")) and next(steps) == allowed:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    work()
+    os._exit(0)
+
+
+import mlflow.store.tracking.sqlalchemy_store  # noqa: E402, F401  (once, for all the forks)
+
+# In the midst of the migrations that create the store.
+assert not survives(workspace.client, "after_cursor_execute", 40)
+workspace.client()
+for allowed in itertools.count():
+    if survives(lambda: upload.upload(Path(sys.argv[1])), "after_cursor_execute", allowed):
+        print(allowed)
+        break

@@ -1,0 +1,158 @@
+"""MLflow's own servers, started on loopback: tracking on PostgreSQL, scoring, and the UI."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+import pandas as pd
+import psutil
+import pytest
+
+import gemsdx
+from gemsdx_registry import runs, versions
+from support import unavailable
+
+MLFLOW = [sys.executable, "-m", "mlflow"]
+HTTP = httpx.Client(trust_env=False, timeout=60)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def serving(command, port, **environment):
+    """The address of a server, once it answers."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    process = psutil.Popen(map(str, command), env=os.environ | {"PATH": path} | environment)
+    address, deadline = f"http://127.0.0.1:{port}", time.monotonic() + 240
+    try:
+        while True:
+            assert process.poll() is None
+            assert time.monotonic() < deadline
+            with suppress(httpx.TransportError):
+                HTTP.get(f"{address}/health").raise_for_status()
+                break
+            time.sleep(0.2)
+        yield address, process
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            for each in [process, *process.children(recursive=True)]:
+                with suppress(psutil.NoSuchProcess):
+                    each.kill()
+        process.wait()
+
+
+@pytest.fixture
+def postgres():
+    """The URI of a new database. PostgreSQL refuses to run as root."""
+    initdb = shutil.which("initdb") or max(
+        Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
+    )
+    if initdb is None:
+        unavailable("needs PostgreSQL")
+    programs, port = Path(initdb).resolve().parent, free_port()
+    user = "nobody" if os.geteuid() == 0 else None
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def call(program, *arguments):
+            command = [programs / program, "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+        call("initdb", "-U", "gems", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+        call("pg_ctl", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder} -F", "-w", "start")
+        try:
+            yield f"postgresql+psycopg2://gems@127.0.0.1:{port}/postgres"
+        finally:
+            call("pg_ctl", "-m", "immediate", "stop")
+
+
+@pytest.fixture
+def tracking(postgres, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    port = free_port()
+    command = [*MLFLOW, "server", "--backend-store-uri", postgres, "--port", port, "--workers", 1]
+    command += ["--artifacts-destination", tmp_path / "server-files"]
+    with serving(command, port, MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false") as (address, _):
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
+        monkeypatch.setenv("GEMS_HOME", str(tmp_path / "home"))
+        yield address
+
+
+def test_the_life_cycle_on_postgresql(built, tracking, files, gems, tmp_path):
+    new = files / "new.tsv"
+    first = gems(
+        "run", files / "train.tsv", "--study", files / "study.toml", "--name", "lung", "--json"
+    )
+    second = gemsdx.run(gemsdx.read(files / "train.tsv"), name="lung")
+    assert (first["model"]["version"], second.version) == (1, 2)
+    assert (
+        runs.load("lung/1")
+        .table("predictions")
+        .drop(columns="group")
+        .equals(built[1][0].predictions)
+    )
+    gems("models", "promote", "lung/1")
+    gems("models", "promote", "lung/2")
+    assert gems("models", "rollback", "lung", "--json")["version"] == 1
+    rows = gems("predict", "lung", new, "--target", "class", "--json")
+    assert len(gems("models", "show", "lung", "--json")["validations"]) == 1
+    assert gems("models", "compare", "lung/1", "lung/2", new, "--json")["samples"] == 30
+    gems("models", "export", "lung", "out")
+    gems("models", "import", "out")
+    assert versions.resolve("lung/3").checksum == versions.resolve("lung/1").checksum
+    assert [each["aliases"] for each in gems("models", "--json")] == [[], [], ["champion"]]
+    assert "no alias" in gems("models", "show", "lung@other", status=2)
+    assert tracking in gems("ui")
+    assert not (tmp_path / "home" / "mlflow.db").exists()
+
+    port = free_port()
+    command = [*MLFLOW, "models", "serve", "-m", "models:/lung@champion", "-p", port]
+    with serving([*command, "--env-manager", "local"], port) as (address, _):
+        table = pd.read_csv(new, sep="\t").iloc[:, ::-1].to_dict("split", index=False)
+        served = HTTP.post(f"{address}/invocations", json={"dataframe_split": table}).json()
+    for theirs, ours in zip(served["predictions"], rows, strict=True):
+        shared = theirs.keys() - {"version"}
+        assert {"sample", "prediction", "status", "p_type1"} <= shared
+        assert {key: theirs[key] for key in shared} == pytest.approx(
+            {key: ours[key] for key in shared}
+        )
+
+    gems("models", "demote", "lung")
+    assert versions.resolve("lung").version == 3
+    for file in (tmp_path / "server-files").rglob("model.onnx"):
+        file.unlink()
+    assert "has no file" in gems("predict", "lung", new, status=2)
+
+
+def test_the_ui_serves_the_workspace_and_stops_whole(built, home, gems):
+    port = free_port()
+    command = [
+        sys.executable,
+        "-c",
+        "from gemsdx_app.cli import main; main()",
+        "ui",
+        "--port",
+        port,
+    ]
+    with serving(command, port) as (address, process):
+        query = {"run_uuid": built[1][0].run_id, "path": "result.json"}
+        summary = HTTP.get(f"{address}/get-artifact", params=query).json()
+        assert summary["metrics"] == built[1][0].metrics
+        assert "in use" in gems("ui", "--port", port, status=2)
+        children = process.children(recursive=True)
+        process.terminate()
+        process.wait()
+        assert len(children) == 2
+        assert not any(child.is_running() for child in children)

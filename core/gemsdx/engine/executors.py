@@ -67,7 +67,8 @@ class Threads:
     def __call__(
         self, function: Callable[[C, T], R], context: C, tasks: Sequence[T]
     ) -> Generator[R, None, None]:
-        count = check_memory(context, self.count) if isinstance(context, Plan) else self.count
+        plan = getattr(context, "plan", context)
+        count = check_memory(plan, self.count) if isinstance(plan, Plan) else self.count
         pool = ThreadPoolExecutor(count)
         futures = (pool.submit(function, context, task) for task in tasks)
         try:

@@ -1,8 +1,8 @@
 """Armstrong's U95A arrays and Golub's Hu6800 arrays, each diagnosed by a model of the other."""
 
-import common
 import numpy as np
 
+import common
 from gemsdx.engine.executors import Threads
 from gemsdx.engine.nested import carry_out
 from gemsdx_registry import platforms

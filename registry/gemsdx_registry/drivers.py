@@ -13,8 +13,8 @@ from gemsdx_registry.prediction import LoadedModel
 from gemsdx_registry.runtime import INPUT, open_session
 
 # Occluding each of 20,000 genes in turn takes seconds a patient. So the likeliest drivers are tried
-# one by one, the others in groups, and a group that matters as a driver does is then opened.
-_SINGLY, _GROUPS, _OPENED = 256, 64, 2
+# one by one, the others in groups, and the groups that matter most are opened in turn.
+_SINGLY, _PARTS, _OPENED = 200, 16, 3
 _SLAB = 2**18
 
 
@@ -70,13 +70,14 @@ class Explainer:
         order = np.argsort(-np.abs(deviations) * self._runtime.signal**2, kind="stable")
         genes, rest = order[:_SINGLY], order[_SINGLY:]
         sizes = effects(list(genes[:, None]))
-        if len(rest):
-            groups = np.array_split(rest, min(_GROUPS, len(rest)))
-            joint, least = np.abs(effects(groups)), np.sort(np.abs(sizes))[-count:][0]
-            for place in np.argsort(-joint)[:_OPENED]:
-                if joint[place] > least:
-                    genes = np.concatenate([genes, groups[place]])
-                    sizes = np.concatenate([sizes, effects(list(groups[place][:, None]))])
+        least, opened = np.sort(np.abs(sizes))[-count:][0], [rest] * bool(len(rest))
+        while opened:
+            groups = [g for each in opened for g in np.array_split(each, min(_PARTS, len(each)))]
+            joint, single = effects(groups), [i for i, g in enumerate(groups) if len(g) == 1]
+            genes = np.concatenate([genes, *(groups[i] for i in single)])
+            sizes = np.concatenate([sizes, joint[single]])
+            heavy = [i for i in np.argsort(-np.abs(joint)) if abs(joint[i]) > least]
+            opened = [groups[i] for i in heavy if len(groups[i]) > 1][:_OPENED]
         best = np.argsort(-np.abs(sizes), kind="stable")[:count]
         drivers = [
             Driver(self._model.genes[j], sample[j], centre[j], deviations[j], size)

@@ -68,8 +68,8 @@ def _read_beside(data: Dataset, path: str | os.PathLike[str], **options: Any) ->
         probes = read(fewer.source["path"], expected_genes=more.genes).genes
         if len(fewer.genes) < _LEAST_SHARED * len(probes):
             raise GemsError(
-                f"The gene map turns the {len(probes):,} probes of {fewer.source['path']} into only "
-                f"{len(fewer.genes):,} genes. Give --gene-map FILE once for each platform."
+                f"The gene map turns the {len(probes):,} probes of {fewer.source['path']} into "
+                f"only {len(fewer.genes):,} genes. Give --gene-map FILE once for each platform."
             )
     return other
 

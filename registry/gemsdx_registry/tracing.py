@@ -16,6 +16,7 @@ from gemsdx.errors import GemsError
 from gemsdx.model import Model
 from gemsdx.plugins import stock
 from gemsdx_registry.runtime import INPUT, open_session
+from gemsdx_registry.shortcuts import quick_tracing
 
 OPSETS = {"": 21, "ai.onnx.ml": 3}
 
@@ -45,8 +46,9 @@ def checked_graph(function: Function, X: Floats) -> onnx.ModelProto:
     Outputs that are not floats are thresholds of those that are, and a last bit may flip them.
     """
     try:
-        values = ndx.argument(shape=("samples", X.shape[1]), dtype=ndx.float64)
-        graph = ndx.build({INPUT: values}, dict(function(values)))
+        with quick_tracing():
+            values = ndx.argument(shape=("samples", X.shape[1]), dtype=ndx.float64)
+            graph = ndx.build({INPUT: values}, dict(function(values)))
         _share_constants(graph.graph)
         session = open_session(graph.SerializeToString())
         names = [output.name for output in graph.graph.output]

@@ -1,9 +1,9 @@
 import pytest
-from support import cohort
 
 import gemsdx
 from gemsdx_registry.export import export
 from gemsdx_registry.prediction import LoadedModel
+from support import cohort
 
 
 @pytest.fixture(scope="session")

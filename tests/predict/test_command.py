@@ -6,11 +6,11 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from support import cohort, shared
 
 import gemsdx
 from gemsdx_app.cli import invoke
 from gemsdx_registry import versions
+from support import cohort, shared
 
 
 def save(data, path):

@@ -13,7 +13,6 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
-from support import cohort
 
 import gemsdx
 from gemsdx.engine import pipeline
@@ -22,6 +21,7 @@ from gemsdx_registry.export import check_exportable, export
 from gemsdx_registry.prediction import LoadedModel
 from gemsdx_registry.runtime import open_session
 from gemsdx_registry.tracing import ExportError, checked_graph, export_scores
+from support import cohort
 
 
 class Means(ClassifierMixin, BaseEstimator):
@@ -104,6 +104,18 @@ def test_a_plugin_that_cannot_export_is_refused_before_the_search(entry):
 def test_a_graph_with_other_answers_is_refused(function):
     with pytest.raises(ExportError, match="different scores"):
         checked_graph(lambda X: {"scores": function(X)}, cohort().X)
+
+
+def test_products_and_reductions_of_no_rows_are_traced():
+    def totals(X):
+        xp = X.__array_namespace__()
+        none = X[X[:, 0] > np.inf] @ xp.asarray(np.ones((80, 2)))
+        empty = xp.sum(xp.max(none, axis=1)) + xp.sum(xp.astype(xp.any(none, axis=1), xp.float64))
+        return {"scores": xp.min(X, axis=-1) + empty}
+
+    X = cohort().X
+    (found,) = open_session(checked_graph(totals, X).SerializeToString()).run(None, {"values": X})
+    np.testing.assert_array_equal(found, X.min(axis=1))
 
 
 def test_the_file_gives_every_answer_of_the_python_model(searched, model, split):

@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import cohort
 
 import gemsdx
 from gemsdx_registry import fingerprints, output, patient_pages
@@ -19,6 +18,7 @@ from gemsdx_registry.export import export
 from gemsdx_registry.packaging import write_model
 from gemsdx_registry.prediction import LoadedModel
 from gemsdx_registry.validation import validate
+from support import cohort
 
 
 def frame(data):

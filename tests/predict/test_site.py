@@ -2,7 +2,6 @@ import pickle
 
 import numpy as np
 import pytest
-from support import cohort, shared
 
 import gemsdx
 from gemsdx.engine.executors import Threads
@@ -12,6 +11,7 @@ from gemsdx_registry import platforms
 from gemsdx_registry.export import export
 from gemsdx_registry.prediction import LoadedModel
 from gemsdx_registry.validation import validate
+from support import cohort, shared
 
 
 def labs(change=lambda X: X, effect=2.0):

@@ -7,9 +7,9 @@ import sys
 from functools import cache
 
 import numpy as np
-from common import DATA, QUICK, SETS, load, publish, table
 
 import gemsdx
+from common import DATA, QUICK, SETS, load, publish, table
 from gemsdx import simulate, trust
 from gemsdx.plugins.catalog import catalog
 from gemsdx.trust.calling import CALLED, STATUSES, UNFAMILIAR
@@ -76,7 +76,7 @@ def intervals():
     rows = []
     for label, (patients, samples_each, repeats, traits) in scenarios.items():
         found = []
-        for seed in range(5 if QUICK else 200):
+        for seed in range(1000, 1005 if QUICK else 1200):
             data, new = simulated(patients, samples_each, seed, **traits)
             study = gemsdx.Study(seed=seed, design={"repeats": repeats})
             result = gemsdx.search(data, study, threads=1)
@@ -113,11 +113,12 @@ def calls():
         columns[name] = np.mean(figures, axis=0)
         if name == SETS[-1]:
             columns["**Mean of the six**"] = np.mean(list(columns.values()), axis=0)
-        covered = [
-            f"{c} ({own['patients']}): {percent(np.mean([a.by_class[c]['coverage'].value for a in found]))}"
+        coverage = {
+            f"{c} ({own['patients']})": [a.by_class[c]["coverage"].value for a in found]
             for c, own in found[0].by_class.items()
             if own["own_cutoff"]
-        ]
+        }
+        covered = [f"{label}: {percent(np.mean(each))}" for label, each in coverage.items()]
         classes += [[name, "; ".join(covered)]] if covered else []
     header = [
         "Set",

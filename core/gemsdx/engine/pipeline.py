@@ -60,7 +60,8 @@ def prepare(plan: Plan, raw: TrainingSet, configuration: int) -> Prepared:
     """The training set as one configuration's classifier sees it."""
     (chain, link_place), (selector, place), _ = plan.configurations[configuration]
     train, stages, fill = normalize(plan, raw, plan.normalizers[chain], link_place)
-    selection = plan.selectors[selector].only(place).select(train)[0]
+    step = plan.selectors[selector].only(place)
+    selection = step.select(train)[0] if train.n_classes > 1 else Selection(None)
     return Prepared(train.take(*selection), [*stages, (selection, train.n_genes)], fill)
 
 

@@ -40,7 +40,8 @@ class Assessment:
     @once
     def resampler(self) -> Resampler:
         """The resamples of patients behind every interval."""
-        return Resampler(self.data.patients, self.result.outer[0].rows, self.result.study.seed)
+        result, crossed = self.result, len(self.result.folds) > 1
+        return Resampler(self.data.patients, result.outer[0].rows, result.study.seed, crossed)
 
     @once
     def _tables(self) -> Floats:

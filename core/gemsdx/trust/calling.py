@@ -73,9 +73,7 @@ class Rule:
         xp = scores.__array_namespace__()
         probabilities, prediction, conforming = self.diagnose(scores)
         excess = self.limits.excess(measures)
-        novelty = xp.max(excess, axis=1)
-        # The first cause explains those after it: another scale also distorts every distance.
-        cause = xp.argmax(xp.astype(excess > 1, xp.int64), axis=1)
+        novelty, cause = xp.max(excess, axis=1), xp.argmax(excess, axis=1)
 
         # A sample that is odd, or conforms to no class, keeps its runner-up in play.
         runner_up = xp.argmax(xp.where(self.marks(prediction), -np.inf, scores), axis=1)

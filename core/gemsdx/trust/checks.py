@@ -22,7 +22,7 @@ _TECHNICAL_AUC = 0.9
 _BATCH_ASSOCIATION = 0.3
 # The share of its variance that the diagnosis explains, in any column and in one of small codes.
 _GIVEAWAY_SHARE, _CODE_SHARE = 0.98, 0.7
-# Real markers come in families: a column stands out if it has twice the F of the fifth best.
+# Real markers come in families: a column stands out if it has 4 times the F of the fifth best.
 _RIVALS = 5
 _FEW_PATIENTS = 10
 
@@ -128,12 +128,12 @@ def batch(data: Dataset) -> Iterator[Check]:
 def giveaways(data: Dataset) -> Iterator[Check]:
     """A gene or a numeric covariate is the diagnosis in another form."""
     covariates = [
-        c for c in data.source.get("covariates") or [] if data.columns[c].dtype.kind == "f"
+        c for c in data.source.get("covariates") or [] if data.columns[c].dtype.kind in "fiu"
     ]
     rows = _independent(data)
     found = [data.genes[j] for j in _telling(data.X, rows, data.codes[rows])]
     if covariates:
-        values = np.column_stack([data.columns[name] for name in covariates])
+        values = np.column_stack([data.columns[name] for name in covariates]).astype(float)
         found += [covariates[j] for j in _telling(values, rows, data.codes[rows])]
     if found:
         yield Check(
@@ -154,7 +154,7 @@ def _telling(X: Floats, rows: Ints, codes: Ints) -> list[int]:
     odds = share / np.maximum(1 - share, 1e-12)
     rival = np.sort(odds)[-_RIVALS] if width >= 2 * _RIVALS else 0
     high = share >= np.where(coded, _CODE_SHARE, _GIVEAWAY_SHARE)
-    suspects = np.flatnonzero(high | (apart & (odds >= 2 * rival)))
+    suspects = np.flatnonzero(high | (apart & (odds >= 4 * rival)))
     chance = betainc((n[suspects] - k) / 2, (k - 1) / 2, 1 - share[suspects]) * width
     return list(suspects[chance < _CHANCE])
 

@@ -40,6 +40,7 @@ def cutoffs(probabilities: Floats, truth: Ints, patients: Ints, coverage: float)
     The cutoff of all samples covers the cohort. A class with enough patients gets a lower one if it
     needs it, so that it cannot hide behind the others; but never one that hangs on its single worst
     sample, which may be mislabelled and would make the class plausible for everyone.
+    A probability as high as `coverage` itself always suffices.
     """
     own = probabilities[np.arange(len(truth)), truth]
     found = np.full(probabilities.shape[1], -upper_bound(-own, patients, coverage))
@@ -47,4 +48,4 @@ def cutoffs(probabilities: Floats, truth: Ints, patients: Ints, coverage: float)
     for c in np.flatnonzero(sizes >= max(fewest_patients(coverage), 2)):
         share = min(coverage, (sizes[c] - 1) / (sizes[c] + 1))
         found[c] = min(found[c], -upper_bound(-own[truth == c], patients[truth == c], share))
-    return found * (1 - _SLACK)
+    return np.minimum(found, coverage) * (1 - _SLACK)

@@ -169,7 +169,11 @@ def outer_calls(result: Result) -> tuple[list[Calls], list[Genes]]:
     splits = [Split(each.choice.configuration, each.fold.train, each.fold.test) for each in folds]
     measured = _measure_all(result, splits)
     incomplete = np.isnan(plan.data.X.sum(axis=1))
-    gapped = [i for i, split in enumerate(splits) if incomplete[split.test].any()]
+    gapped = [
+        i
+        for i, split in enumerate(splits)
+        if incomplete[split.test].any() and np.ptp(plan.data.codes[split.train]) > 0
+    ]
     with closing(result.executor(rescore, plan, [(splits[i], rules[i]) for i in gapped])) as found:
         rescored = dict(zip(gapped, found, strict=True))
     calls = []

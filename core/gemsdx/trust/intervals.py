@@ -14,6 +14,9 @@ from gemsdx.scoring import Predictions
 
 TAIL = 0.025
 _DRAWS = 2000
+# Patients who train each other's models err together, which up to doubles the variance (Bates,
+# Hastie and Tibshirani 2024). Without this factor, simulated 95% intervals cover only 90%.
+_CROSSED = 1.5
 # More patients than this are resampled in bundles, which bounds the memory that the draws take.
 _UNITS = 5000
 _JACKKNIFE_GROUPS = 30
@@ -43,17 +46,22 @@ class Resampler:
     """Rubin's Bayesian bootstrap of patients, each of whom brings all samples and all repeats.
 
     A plain bootstrap of a cohort with no errors claims certainty. So the lower end is drawn with
-    one more patient who is wrong, and the upper end with one who is right. For independent
-    samples, that is exactly the interval of Clopper and Pearson.
+    one more patient who is wrong, and the upper end with one who is right. For a plain test
+    set, that is exactly the interval of Clopper and Pearson.
     """
 
-    def __init__(self, patients: Ints, rows: Ints, seed: int) -> None:
-        """`patients` numbers the dataset's samples, and `rows` are those that were tested."""
+    def __init__(self, patients: Ints, rows: Ints, seed: int, crossed: bool = True) -> None:
+        """`patients` numbers the dataset's samples, and `rows` are those that were tested.
+
+        They are `crossed` if they also trained each other's models, as in cross-validation.
+        """
         names, places = np.unique(patients[rows], return_inverse=True)
         self.count, self._patient = min(len(names), _UNITS), np.zeros(len(patients), np.intp)
         self._patient[rows] = places % _UNITS
         rng = np.random.default_rng(seed)
-        self._weights = rng.standard_exponential((_DRAWS, self.count), dtype=np.float32)
+        self._inflation = _CROSSED if crossed else 1.0
+        self._weights = rng.standard_gamma(1 / self._inflation, (_DRAWS, self.count), np.float32)
+        self._weights *= self._inflation
         self._extra = rng.standard_exponential(_DRAWS)
         self._order = rng.permutation(self.count)
         self._samples_each = len(rows) / self.count
@@ -101,7 +109,11 @@ class Resampler:
         added = tested * (1 - np.eye(k)) / (k - 1), tested * np.eye(k)
         with np.errstate(all="ignore"):
             ends = np.array([_tails(function(tables + extra * each)) for each in added])
-        return np.array([np.fmin(*ends[:, 0]), np.fmax(*ends[:, 1])])
+            # Noise alone raises a measure such as RCI: once in the estimate, and again in a draw.
+            bias = function(tables).mean(axis=0) - function(tables.mean(axis=0)[None])[0]
+        low = np.fmin(*ends[:, 0])
+        low = np.maximum(low - 2 * np.fmax(bias, 0), np.minimum(low, 0))
+        return np.array([low, np.fmax(*ends[:, 1])])
 
     def metric(
         self, metric: Metric, value: Floats, repeats: Sequence[Predictions], tables: Floats
@@ -137,7 +149,7 @@ class Resampler:
         with np.errstate(all="ignore"):
             values = np.array([without(each) for each in range(groups)])
             values = np.where(np.isfinite(values), values, value)
-            error = np.sqrt((groups - 1) * values.var(axis=0))
+            error = np.sqrt(self._inflation * (groups - 1) * values.var(axis=0))
             reach = stdtrit(groups - 1, 1 - TAIL) * error
             if not metric.greater_is_better and np.all(values > 0):
                 return np.array([value * np.exp(-reach / value), value * np.exp(reach / value)])

@@ -55,7 +55,7 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         """As `gems compare --json` prints it."""
-        tests = self.tests.astype(object).where(self.tests.notna(), None)
+        tests = self.tests.astype(object).where(self.tests.notna(), None).to_dict("index")
         return {
             "metric": self.metric,
             "best": self.best,
@@ -64,7 +64,7 @@ class Comparison:
             "permutations": self.permutations,
             "datasets": list(self.table.columns),
             "methods": [
-                {"method": method, "scores": scores.to_dict(), **tests.loc[method].to_dict()}
+                {"method": method, "scores": scores.to_dict(), **tests[method]}
                 for method, scores in self.table.iterrows()
             ],
         }
@@ -123,10 +123,11 @@ def permutation_test(leads: Floats, permutations: int = 10_000, seed: int = 0) -
     total is as large exactly when the swapped leads sum to no more than zero.
     """
     rng = np.random.default_rng(seed)
-    reached, step = np.ones(leads.shape[1]), max(1, 2**22 // len(leads))
+    reached: Floats = np.ones(leads.shape[1])
+    step = max(1, 2**22 // len(leads))
     for start in range(0, permutations, step):
         swapped = rng.integers(2, size=(min(step, permutations - start), len(leads)), dtype=bool)
-        reached += (swapped @ leads <= 1e-9).sum(axis=0)
+        reached += np.count_nonzero(swapped @ leads <= 1e-9, axis=0)
     return reached / (permutations + 1)
 
 

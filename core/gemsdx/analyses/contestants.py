@@ -73,7 +73,7 @@ class Contestant:
         """Everything else that its study says."""
         own = [entry for entry in self.study["classifiers"] if entry["name"] == self.classifier]
         general = {k: v for k, v in self.study.items() if not isinstance(v, list | dict)}
-        values = defaultdict(list)
+        values: dict[str, list[Any]] = defaultdict(list)
         for entry in (*own, *(e for k in _EARLY_STAGES for e in self.study[k])):
             for key, value in entry.items():
                 values[key] += value if isinstance(value, list) else [value]
@@ -156,7 +156,7 @@ def _method_names(cohorts: list[list[Contestant]]) -> list[list[str]]:
     """
     everyone = [each for cohort in cohorts for each in cohort]
     shown = [i for i in (0, 1) if len({each.stages[i] for each in everyone}) > 1] + [2]
-    telling = defaultdict(set)
+    telling: dict[tuple[str, ...], set[str]] = defaultdict(set)
     for cohort in cohorts:
         for one, two in itertools.combinations(cohort, 2):
             if one.stages == two.stages:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,12 +33,3 @@ class Curve(NamedTuple):
     def __call__(self, patients: Any) -> Any:
         """The error at some cohort sizes."""
         return self.floor + self.scale * np.power(patients, -self.decay)
-
-
-def projected_range(
-    sizes: Floats, errors: Sequence[Floats], patients: int, rng: np.random.Generator
-) -> Floats:
-    """The central 90% of projections from resampled draws: the fit's doubt, not the cohort's."""
-    means = [rng.choice(draws, (200, len(draws))).mean(axis=1) for draws in errors]
-    projections = [Curve.fit(sizes, each)(patients) for each in np.transpose(means)]
-    return np.quantile(projections, [0.05, 0.95])

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.stats import wilcoxon
 
 from gemsdx.analyses import variants
-from gemsdx.analyses.curve import Curve, projected_range
+from gemsdx.analyses.curve import Curve
 from gemsdx.analyses.trials import Outcome, Trial, Variant
 from gemsdx.engine.plan import Plan
 
@@ -171,21 +171,17 @@ def _sample_size(bench: Bench) -> Analysis:
         return
     # Errors are distances from the metric's ideal: 1 for a share, 0 for a loss.
     ideal = max(1.0, *map(max, series.values())) if bench.sign > 0 else 0.0
-    errors = [bench.sign * (ideal - np.array(values)) for values in series.values()]
-    sizes, now = np.array(list(series), float), max(series)
-    curve = Curve.fit(sizes, np.array([each.mean() for each in errors]))
-    rng = np.random.default_rng(bench.plan.study.seed)
-    low, high = sorted(ideal - bench.sign * projected_range(sizes, errors, 2 * now, rng))
+    errors = bench.sign * (ideal - np.array(list(means(series).values())))
+    curve, now = Curve.fit(np.array(list(series), float), errors), max(series)
     fitted = {n: float(ideal - bench.sign * curve(n)) for n in (*series, 3 * now // 2, 2 * now)}
     buys = bench.sign * (fitted[2 * now] - fitted[now]) > SLIGHT
     yield Finding(
         f"More patients would {'probably help' if buys else 'add little'}: the learning curve is "
         f"at {bench.metric} {fitted[now]:.3f} with these {now:,}, and points to "
-        f"{fitted[2 * now]:.3f} (roughly {low:.3f} to {high:.3f}) with {2 * now:,}.",
+        f"roughly {fitted[2 * now]:.2f} with {2 * now:,}.",
         "patients",
         {bench.metric: series, "inverse-power fit": {n: [value] for n, value in fitted.items()}},
-        {"now": fitted[now], "doubled": fitted[2 * now], "low": low, "high": high}
-        | curve._asdict(),
+        {"now": fitted[now], "doubled": fitted[2 * now]} | curve._asdict(),
     )
 
 
@@ -202,7 +198,7 @@ def _gene_subsets(bench: Bench) -> Analysis:
         itertools.takewhile(lambda n: bench.sign * (mean[genes] - mean[n]) <= SLIGHT, falling)
     )
     shown = falling[1] if enough == genes else enough
-    verdict = "the choice of genes matters" if enough == genes else "those not drawn add little"
+    verdict = "the choice of genes matters" if enough == genes else "the rest add little"
     yield Finding(
         f"Random sets of {shown:,} genes reach {bench.metric} {mean[shown]:.3f} against "
         f"{mean[genes]:.3f} with all {genes:,}, so {verdict}.",
@@ -255,11 +251,13 @@ def _classifier_type(bench: Bench) -> Analysis:
     ranked = sorted(mean, key=lambda kind: -bench.sign * mean[kind])
     p = {(a, b): paired_wilcoxon(hits[a] - hits[b]) for a, b in itertools.combinations(ranked, 2)}
     best = ranked[0]
-    others = ", ".join(f"{k} {mean[k]:.3f} (p = {p[best, k]:.2g})" for k in ranked[1:])
-    matters = min(p.values()) * len(p) < 0.05
+    # Bonferroni's correction, since every pair was tested.
+    adjusted = {kind: min(p[best, kind] * len(p), 1.0) for kind in ranked[1:]}
+    others = ", ".join(f"{k} {mean[k]:.3f} (adjusted p = {v:.2g})" for k, v in adjusted.items())
+    verdict = "matters" if min(adjusted.values()) < 0.05 else "makes no clear difference"
     yield Finding(
-        f"The type of classifier {'matters' if matters else 'makes no clear difference'} by the "
-        f"paired Wilcoxon test: {best} has {bench.metric} {mean[best]:.3f}, against {others}.",
+        f"The type of classifier {verdict} by the paired Wilcoxon test: {bench.metric} is "
+        f"{mean[best]:.3f} for {best}, against {others}.",
         "classifier",
         {bench.metric: series},
         {f"p {a} against {b}": value for (a, b), value in p.items()},

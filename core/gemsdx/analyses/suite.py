@@ -11,7 +11,6 @@ from gemsdx.analyses.factors import ANALYSES, Bench, Finding
 from gemsdx.analyses.trials import Context, Outcome, Trial, attempt
 from gemsdx.analyses.variants import Case, unchanged
 from gemsdx.dataset import Dataset
-from gemsdx.engine.budget import check_memory
 from gemsdx.engine.executors import Executor, Threads
 from gemsdx.engine.nested import Progress
 from gemsdx.engine.plan import Plan
@@ -79,7 +78,7 @@ def sensitivity(
     # The study is resolved anew for each smaller cohort. Copies of a sample stay one patient even
     # when their values are replaced.
     case = Case(data.replace(groups=data.patients), (study or Study()).replace(task="estimate"))
-    context, executor = Context(case, plan), executor or Threads(check_memory(plan, threads))
+    context, executor = Context(case, plan), executor or Threads(threads)
 
     (observed,) = executor(attempt, context, [Trial(unchanged)])
     if isinstance(observed, str):

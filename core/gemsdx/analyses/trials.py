@@ -17,7 +17,7 @@ Variant = Callable[[Case, Any, Rng], Case]
 
 
 class Context(NamedTuple):
-    """What all trials share: the user's data and study, and the plan that a cluster checks."""
+    """What all trials share: the user's data and study, and the plan that an executor checks."""
 
     case: Case
     plan: Plan

@@ -21,6 +21,7 @@ from gemsdx_app.service.uploads import Take, Upload
 FORM = Form(media_type="multipart/form-data")
 MAX_STUDY_BYTES = 2**20
 FILE_FLAGS = [name for name, (_, metavar, _) in FLAGS.items() if metavar == "FILE"]
+LIST_FLAGS = [name for name, (kind, _, _) in FLAGS.items() if kind == list[str]]
 
 # A file, or the id of one that the server holds.
 Attachment = UploadFile | str
@@ -38,20 +39,17 @@ class _File(BaseModel):
         return {name.replace("-", "_"): value for name, value in given.items()}
 
 
+def _flag(name: str) -> tuple[Any, Any]:
+    kind, metavar, text = FLAGS[name]
+    if metavar == "FILE":
+        kind = list[Attachment] if name in LIST_FLAGS else Attachment
+    return kind | None, Field(None, description=text)
+
+
 if TYPE_CHECKING:
     DataForm = _File
 else:
-    DataForm = create_model(
-        "DataForm",
-        __base__=_File,
-        **{
-            name: (
-                (Attachment if name in FILE_FLAGS else kind) | None,
-                Field(None, description=text),
-            )
-            for name, (kind, _, text) in FLAGS.items()
-        },
-    )
+    DataForm = create_model("DataForm", __base__=_File, **{name: _flag(name) for name in FLAGS})
 
 
 class PlanForm(DataForm):
@@ -74,7 +72,9 @@ class JobForm(PlanForm):
 
 class PredictForm(DataForm):
     model: str = Field(description="NAME, NAME/3 or NAME@alias.")
-    format: Literal["json", "csv", "tsv", "xlsx"] = "json"
+    format: Literal["json", "csv", "tsv", "xlsx", "html"] = Field(
+        "json", description="`html` gives a page for each patient, with the genes behind the call."
+    )
 
 
 @dataclass(frozen=True)
@@ -87,13 +87,21 @@ class Source:
     @classmethod
     def of(cls, form: DataForm, take: Take) -> Source:
         given = {name: value for name, value in form if value}
-        files = [(name, take(given[name])) for name in FILE_FLAGS if name in given]
+        files = [
+            (name, take(each))
+            for name in ("file", *FILE_FLAGS)
+            if name in given or name == "file"
+            for each in (given[name] if name in LIST_FLAGS else [getattr(form, name)])
+        ]
         options = {name: given[name] for name in FLAGS if name in given and name not in FILE_FLAGS}
-        return cls((("file", take(form.file)), *files), json.dumps(options))
+        return cls(tuple(files), json.dumps(options))
 
     def read(self, reader: Callable[..., Dataset], **more: Any) -> Dataset:
         """The data, with the client's file names in place of our paths, in errors too."""
-        paths = {field: upload.path for field, upload in self.files}
+        paths: dict[str, Any] = {}
+        for field, upload in self.files:
+            several = field in LIST_FLAGS
+            paths[field] = [*paths.get(field, ()), upload.path] if several else upload.path
         try:
             data = reader(paths.pop("file"), **paths, **json.loads(self.options), **more)
         except GemsError as error:

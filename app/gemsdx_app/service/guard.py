@@ -29,6 +29,15 @@ HEADERS = {
 }
 
 
+def document(html: str) -> Response:
+    """A report. Anyone who can write to the store can write one, so it gets no script or origin."""
+    policy = (
+        "sandbox allow-popups allow-popups-to-escape-sandbox; default-src 'none'; "
+        "style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'"
+    )
+    return HTMLResponse(html, headers={"Content-Security-Policy": policy})
+
+
 def _refusal(status: int, message: str) -> Response:
     return JSONResponse({"detail": message}, status)
 

@@ -1,13 +1,14 @@
-"""Patients sent as JSON: a list of records, or gene names and a matrix."""
+"""Patients sent as JSON: gene names and a matrix, or a list of records."""
 
 from __future__ import annotations
 
+import json
 from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
+import simdjson
+from pydantic import BaseModel, ConfigDict, Field
 
-from gemsdx.arrays import Floats
 from gemsdx.errors import GemsError
 
 _SHAPES = (
@@ -16,53 +17,72 @@ _SHAPES = (
 )
 
 
-class Body(msgspec.Struct, forbid_unknown_fields=True):
-    """Give `genes` and `values` (samples by genes) with optional `samples`, or give `records`."""
+class Body(BaseModel):
+    """Give `genes` and `values`, with `samples` if they have ids; or give `records`."""
 
-    model: str
-    genes: list[str | int] | None = None
-    values: list[list[float | None]] | None = None
-    samples: list[str | int] | None = None
-    records: list[dict[str, float | int | str | None]] | None = None
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
-
-SCHEMA = msgspec.json.schema(Body)["$defs"]["Body"]
-_DECODER = msgspec.json.Decoder(Body)
+    model: str = Field(description="NAME, NAME/3 or NAME@alias.")
+    genes: list[str] | None = None
+    values: list[Any] | None = Field(None, description="A list for each sample; null is missing.")
+    samples: list[str] | None = None
+    records: list[dict[str, Any]] | None = Field(None, description="Gene to value, and `sample`.")
 
 
 class Patients(NamedTuple):
     model: str
-    genes: list[Any]
+    genes: list[str]
     values: Any
-    samples: list[Any] | None
+    samples: list[str] | None
 
 
 def parse(content: bytes) -> Patients:
-    """The request in a JSON body."""
-    try:
-        body = _DECODER.decode(content)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise GemsError(f"{error}. {_SHAPES} A missing value is null.") from None
-    matrix = (body.genes, body.values, body.samples)
-    if body.records is not None and matrix == (None, None, None):
-        return _from_records(body.model, body.records)
+    """The request in a JSON body. A cell that is no number is left for the model to name."""
+    body = Body.model_validate(_fields(content))
+    if body.records is not None and (body.genes, body.values, body.samples) == (None, None, None):
+        names: dict[str, Any] = {}
+        samples = [each.pop("sample", f"sample{i + 1}") for i, each in enumerate(body.records)]
+        for record in body.records:
+            names |= record
+        rows = [list(map(record.get, names)) for record in body.records]
+        return Patients(body.model, list(names), _matrix(rows, len(names)), samples)
     if body.records is not None or body.genes is None or body.values is None:
         raise GemsError(_SHAPES)
     return Patients(body.model, body.genes, _matrix(body.values, len(body.genes)), body.samples)
 
 
-def _matrix(rows: list[list[float | None]], genes: int) -> Floats:
+def _fields(content: bytes) -> dict[str, Any]:
+    try:
+        document: Any = simdjson.Parser().parse(content)
+    except (ValueError, RuntimeError):
+        # The standard parser is slow, but it names the place and takes the NaN that Python writes.
+        try:
+            document = json.loads(content)
+        except (ValueError, RecursionError) as error:
+            raise GemsError(f"The body is not valid JSON: {error}.") from None
+    if not isinstance(document, simdjson.Object | dict):
+        raise GemsError(_SHAPES)
+    fields = {name: document[name] for name in document}
+    for name, value in fields.items():
+        if isinstance(value, simdjson.Array):
+            fields[name] = list(map(_row, value)) if name == "values" else value.as_list()
+    return fields
+
+
+def _row(row: Any) -> Any:
+    """Plain numbers go straight into an array: a Python float for each would triple the time."""
+    if not isinstance(row, simdjson.Array):
+        return row
+    try:
+        numbers = np.frombuffer(row.as_buffer(of_type="d"))
+    except (TypeError, ValueError):
+        return row.as_list()
+    return numbers if len(numbers) == len(row) else row.as_list()
+
+
+def _matrix(rows: list[Any], genes: int) -> Any:
     for number, row in enumerate(rows, 1):
-        if len(row) != genes:
-            raise GemsError(f"Sample {number} has {len(row):,} values for {genes:,} genes.")
-    return np.array(rows, np.float64).reshape(len(rows), genes)
-
-
-def _from_records(model: str, records: list[dict[str, Any]]) -> Patients:
-    """Text is left for the model to refuse, since it may stand in a column that is no gene."""
-    samples = [each.pop("sample", f"sample{i + 1}") for i, each in enumerate(records)]
-    names: dict[str, Any] = {}
-    for record in records:
-        names |= record
-    values = np.array([list(map(record.get, names)) for record in records], object)
-    return Patients(model, list(names), values.reshape(len(records), len(names)), samples)
+        if not isinstance(row, list | np.ndarray) or len(row) != genes:
+            raise GemsError(f"Sample {number} needs a list of {genes:,} values, one for each gene.")
+    rows = [row if isinstance(row, np.ndarray) else np.fromiter(row, object) for row in rows]
+    return np.stack(rows) if rows else np.empty((0, genes))

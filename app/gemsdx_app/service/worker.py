@@ -11,7 +11,7 @@ import signal
 import tempfile
 import traceback
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from threading import Thread
@@ -104,7 +104,7 @@ def _warm_up() -> None:
 
 
 def _run(run_id: str, scheduler: str | None, progress: Progress) -> None:
-    from gemsdx.engine.cluster import Cluster
+    from gemsdx.engine.cluster import chosen_executor
     from gemsdx.readers.describe import flags
     from gemsdx_app.service.forms import Source
     from gemsdx_app.service.uploads import Upload
@@ -113,12 +113,12 @@ def _run(run_id: str, scheduler: str | None, progress: Progress) -> None:
         with workspace.reaching():
             folder = Path(workspace.client().download_artifacts(run_id, FOLDER, scratch))
         request = json.loads((folder / REQUEST).read_bytes())
-        files = tuple((field, Upload.at(folder / each)) for field, each in request["files"].items())
+        files = tuple((field, Upload.at(folder / each)) for field, each in request["files"])
         data = Source(files, json.dumps(request["options"])).read(gemsdx.read, unlabelled="drop")
         gene_sets = [Upload.at(folder / each) for each in request["gene_sets"]]
         words = ["gems", "run", data.source["path"], *flags(data), "--study", record.STUDY]
         words += [word for each in gene_sets for word in ("--gene-sets", each.name)]
-        with Cluster(scheduler) if scheduler else nullcontext() as executor:
+        with chosen_executor(scheduler) as executor:
             gemsdx.run(
                 data,
                 gemsdx.Study.from_toml(request["study"]),

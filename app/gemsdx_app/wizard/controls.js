@@ -47,7 +47,7 @@ export function drop(id, label, chosen, hint, take, slim = Boolean(chosen)) {
     h("strong", {}, chosen?.name ?? label),
     h("small", {}, chosen ? "Drop or choose another file to replace it" : hint),
     !slim && h("small", {}, `Up to ${count(server.upload_mb)} MB`),
-    h("input", { type: "file", id, "aria-label": label, onchange({ target }) {
+    h("input", { type: "file", id, onchange({ target }) {
       const [file] = target.files;
       target.value = "";
       if (file) take(file);

@@ -3,6 +3,9 @@
 import { checkbox, drop, field, input, select } from "./controls.js";
 import { h, redraw, sentence } from "./dom.js";
 
+/** A hint with its flag, which the server's messages name. */
+export const flagged = (text, name) => [`${text} `, h("code", {}, `--${name.replaceAll("_", "-")}`)];
+
 /** `table` holds the values, `hold` turns a chosen file into one, and `changed` hears of each. */
 export function readingFields(flags, names, table, hold, changed) {
   return h("div.fields.wide", {}, names.map((name) => {
@@ -12,7 +15,7 @@ export function readingFields(flags, names, table, hold, changed) {
       table[name] = value;
       changed();
     };
-    const hint = `${help} (--${name.replaceAll("_", "-")})`;
+    const hint = flagged(help, name);
     if (takes === "FILE") return fileField(id, sentence(name), hint, table[name], hold, set);
     let control = input(table[name], set, { list: takes === "COL" && "columns" });
     if (!takes) control = checkbox(table[name], set);
@@ -34,7 +37,7 @@ export function fileField(id, label, hint, chosen, hold, set) {
   const take = (file) => hold(file).then(keep, (error) => draw(undefined, error.message));
   const draw = (file, problem) => redraw(box,
     h("label", { for: id }, label),
-    drop(id, `Choose a file: ${label.toLowerCase()}`, file, "", take, true),
+    drop(id, "Choose a file", file, "", take, true),
     file && h("button.small", { type: "button", onclick: () => keep(undefined) }, `Remove ${label.toLowerCase()}`),
     problem && h("p.notice.bad", { role: "alert" }, problem),
     h("small", {}, hint));

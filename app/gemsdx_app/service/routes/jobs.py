@@ -12,15 +12,10 @@ import gemsdx
 from gemsdx.api import default_name
 from gemsdx_app.service import jobs, uploads
 from gemsdx_app.service.forms import FORM, JobForm, Source
+from gemsdx_app.service.guard import document
 from gemsdx_registry import output, record, runs, versions, workspace
 
 router = APIRouter(prefix="/jobs", tags=["jobs"])
-
-# Anyone who can write to the store can write a report, so it gets no script and no origin.
-REPORT_POLICY = (
-    "sandbox allow-popups allow-popups-to-escape-sandbox; default-src 'none'; "
-    "style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'"
-)
 
 
 def _find(id: str) -> runs.Run:
@@ -71,11 +66,11 @@ def submit(request: Request, form: Annotated[JobForm, FORM]) -> dict[str, Any]:
         order = {
             "name": name,
             "study": study.to_toml(),
-            "files": {field: upload.id for field, upload in source.files},
+            "files": [(field, upload.id) for field, upload in source.files],
             "options": json.loads(source.options),
             "gene_sets": [upload.id for upload in gene_sets],
         }
-        files = [*dict(source.files).values(), *gene_sets]
+        files = [*(upload for _, upload in source.files), *gene_sets]
         return _described(request, runs.get(request.state.jobs.submit(order, files, form.note)))
 
 
@@ -117,7 +112,7 @@ def result(run: Finished) -> dict[str, Any]:
 @router.get("/{id}/report", response_class=HTMLResponse)
 def report(run: Finished) -> Response:
     """The run's report."""
-    return HTMLResponse(run.text(record.REPORT), headers={"Content-Security-Policy": REPORT_POLICY})
+    return document(run.text(record.REPORT))
 
 
 @router.get("/{id}/study.toml", response_class=Response)

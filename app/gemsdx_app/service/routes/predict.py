@@ -4,19 +4,25 @@ from __future__ import annotations
 
 import hashlib
 import json
-from typing import get_args, get_origin
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
-import msgspec
 from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
+from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
 
+from gemsdx.dataset import Dataset
 from gemsdx.errors import GemsError
 from gemsdx_app.service import patients, uploads
-from gemsdx_app.service.forms import PredictForm, Source
+from gemsdx_app.service.forms import LIST_FLAGS, PredictForm, Source
+from gemsdx_app.service.guard import document
 from gemsdx_registry import output
+from gemsdx_registry.prediction import LoadedModel
 from gemsdx_registry.runtime import Row
 from gemsdx_registry.versions import Version
 
@@ -32,14 +38,9 @@ _BODY = {
     "required": True,
     "content": {
         "multipart/form-data": {"schema": PredictForm.model_json_schema()},
-        "application/json": {"schema": patients.SCHEMA},
+        "application/json": {"schema": patients.Body.model_json_schema()},
     },
 }
-_LISTS = [
-    name
-    for name, field in PredictForm.model_fields.items()
-    if any(get_origin(each) is list for each in get_args(field.annotation))
-]
 
 
 @router.post("/predict", openapi_extra={"requestBody": _BODY}, response_model=list[Row])
@@ -47,6 +48,7 @@ async def predict(request: Request) -> Response:
     """The rows of `gems predict --json`, each naming the exact version that answered.
 
     The header `X-Gems-Notes` is a JSON list of what was matched loosely, merged or filled.
+    With `target` or `labels`, the model is also validated on the file, as on the command line.
     """
     kind = request.headers.get("content-type", "").lower()
     if kind.startswith("application/json"):
@@ -54,55 +56,75 @@ async def predict(request: Request) -> Response:
     if not kind.startswith(("multipart/form-data", "application/x-www-form-urlencoded")):
         raise GemsError("Send a form with `model` and `file`, or Content-Type: application/json.")
     async with request.form() as fields:
-        return await run_in_threadpool(_from_form, request, _form(fields))
+        return await run_in_threadpool(_from_form, request, fields)
 
 
-def _form(fields: FormData) -> PredictForm:
-    given = {
-        name: fields.getlist(name) if name.replace("-", "_") in _LISTS else fields[name]
-        for name in fields
-    }
+@contextmanager
+def _validating() -> Iterator[None]:
+    """FastAPI validates one kind of body for a route, and this route takes two."""
     try:
-        return PredictForm.model_validate(given)
+        yield
     except ValidationError as error:
-        raise RequestValidationError(
-            [e | {"loc": ("body", *e["loc"])} for e in error.errors()]
-        ) from None
+        problems = [each | {"loc": ("body", *each["loc"])} for each in error.errors()]
+        raise RequestValidationError(problems) from None
 
 
 def _from_json(request: Request, body: bytes) -> Response:
-    given = patients.parse(body)
+    with _validating():
+        given = patients.parse(body)
     version, model = request.state.deployed.get(given.model)
     rows = model.rows(given.genes, given.values, given.samples)
-    digest = hashlib.sha256(body).hexdigest()
-    return _answer(request, given.model, version, digest, rows, model.notes(given.genes))
+    _audit(request, given.model, version, hashlib.sha256(body).hexdigest(), rows)
+    return _noted(_table(rows, "json"), model.notes(given.genes))
 
 
-def _from_form(request: Request, form: PredictForm) -> Response:
+def _from_form(request: Request, fields: FormData) -> Response:
+    several = [name for name in fields if name.replace("-", "_") in LIST_FLAGS]
+    with _validating():
+        form = PredictForm.model_validate({**fields, **{n: fields.getlist(n) for n in several}})
     version, model = request.state.deployed.get(form.model)
     with uploads.receiving() as take:
         source = Source.of(form, take)
         data = source.read(model.read)
         with source.files[0][1].path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
-    rows, notes = model.rows_of(data), model.notes(data.genes) + data.notes
-    return _answer(request, form.model, version, digest, rows, notes, form.format)
+    notes = model.notes(data.genes) + data.notes
+    if data.source["options"].keys() & {"target", "labels"}:
+        from gemsdx_registry import validation
+
+        validated = validation.validate(model, data)
+        if validated.samples:
+            validation.log(validated, version, data)
+        rows, notes = validated.rows, notes + validated.sentences
+    else:
+        rows = model.rows_of(data)
+    answer = _pages(model, data, rows) if form.format == "html" else _table(rows, form.format)
+    _audit(request, form.model, version, digest, rows)
+    return _noted(answer, notes)
 
 
-def _answer(
-    request: Request,
-    reference: str,
-    version: Version,
-    digest: str,
-    rows: list[Row],
-    notes: list[str],
-    kind: str = "json",
-) -> Response:
-    content = msgspec.json.encode(rows) if kind == "json" else output.encode(rows, kind)
-    facts = {"requested": reference, "input_sha256": digest, "samples": len(rows)}
+def _table(rows: list[Row], kind: str) -> Response:
+    content = to_json(rows) if kind == "json" else output.encode(rows, kind)
+    return Response(content, media_type=_MEDIA[kind])
+
+
+def _pages(model: LoadedModel, data: Dataset, rows: list[Row]) -> Response:
+    from gemsdx_registry import patient_pages
+
+    with tempfile.TemporaryDirectory(prefix="gems-") as scratch:
+        pages = patient_pages.write(model, data, rows, Path(scratch, "patients.html"))
+        return document(pages.read_text("utf-8"))
+
+
+def _audit(request: Request, asked: str, version: Version, digest: str, rows: list[Row]) -> None:
+    facts = {"requested": asked, "input_sha256": digest, "samples": len(rows)}
     request.state.audit.record(request, "predict", version, **facts)
-    # Proxies commonly refuse an answer with more than 4 kB of headers.
+
+
+def _noted(answer: Response, notes: list[str]) -> Response:
+    """Proxies commonly refuse an answer with more than 4 kB of headers."""
     notes = [note if len(note) <= 400 else f"{note[:400]}..." for note in notes]
-    while len(noted := json.dumps(notes)) > 3000:
+    while len(text := json.dumps(notes)) > 3000:
         notes.pop()
-    return Response(content, headers={"X-Gems-Notes": noted}, media_type=_MEDIA[kind])
+    answer.headers["X-Gems-Notes"] = text
+    return answer

@@ -9,7 +9,7 @@ from fastapi import APIRouter, File, Request, UploadFile
 import gemsdx
 from gemsdx_app.data_options import FLAGS
 from gemsdx_app.service import uploads
-from gemsdx_app.service.forms import FORM, DataForm, PlanForm, Source, read_study
+from gemsdx_app.service.forms import FORM, LIST_FLAGS, DataForm, PlanForm, Source, read_study
 from gemsdx_registry.record import plain
 
 router = APIRouter(tags=["studies"])
@@ -60,8 +60,8 @@ def catalog() -> dict[str, Any]:
         "failures": failures,
         "presets": {name: read_study(name).model_dump() for name in gemsdx.Study.presets()},
         "flags": {
-            name: {"takes": metavar, "repeats": kind == list[str], "help": text}
-            for name, (kind, metavar, text) in FLAGS.items()
+            name: {"takes": metavar, "repeats": name in LIST_FLAGS, "help": text}
+            for name, (_, metavar, text) in FLAGS.items()
         },
     }
 

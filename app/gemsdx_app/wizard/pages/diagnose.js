@@ -72,7 +72,8 @@ export async function diagnoses() {
     save(await (await request("POST", "predict", { ...fields, format })).blob(), `diagnoses.${format}`));
   return [
     h("div.row.apart", {}, h("h2", {}, `${plural(rows.length, "sample")}, by ${rows[0].model} version ${rows[0].version}`),
-      h("div.row", {}, download("csv", "Download CSV"), download("xlsx", "Download Excel"))),
+      h("div.row", {}, download("csv", "Download CSV"), download("xlsx", "Download Excel"),
+        download("html", "Download patient pages"))),
     problem,
     pairs("tiles", [["Called", tally("called")], ["Ambiguous", tally("ambiguous")], ["Unfamiliar", tally("unfamiliar")]]),
     notice("plain", JSON.parse(response.headers.get("X-Gems-Notes")).join("\n")),

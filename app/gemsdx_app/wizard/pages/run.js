@@ -35,8 +35,10 @@ async function outcome(job, problem) {
   return [
     h("section.card", { "aria-label": "Result" },
       figures(result),
-      result.assessment.checks.map(({ message }) => notice("warn", message)),
       h("p", {}, result.sentences[0]),
+      Object.entries(result.assessment.missed ?? {}).map(([name, found]) =>
+        notice("bad", `Most cases of ${name} are missed: ${percent(found)} are found.`)),
+      result.assessment.checks.map(({ message }) => notice("warn", message)),
       h("div.row.apart", {},
         model && h("div.row", {}, action("button.primary", "Promote to champion", problem, approve),
           diagnoseLink("a.button", model, "Diagnose new patients")),

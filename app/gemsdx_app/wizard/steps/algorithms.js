@@ -63,8 +63,10 @@ function parameterField(id, entry, link, key, { grid, schema }, plugins) {
 function card(kind, entry, place, plugins) {
   const links = entry.name.split("+").map((name) => plugins.find((plugin) => same(plugin.name, name)));
   const text = links.map((link) => link?.description ?? "Not installed on this server").join(". Then: ");
-  const fields = links.filter(Boolean).flatMap((link) => Object.entries(link.parameters).map(([key, about]) =>
-    parameterField(`${place}-${link.name}-${key}`, entry, link.name, key, about, plugins)));
+  const fields = links.filter(Boolean).flatMap(({ name, grid, parameters }) =>
+    // Those that the plugin itself varies come first.
+    Object.keys({ ...grid, ...parameters }).map((key) =>
+      parameterField(`${place}-${name}-${key}`, entry, name, key, parameters[key], plugins)));
   const more = fold("Values to try", false, h("div.fields", {}, fields),
     h("small", {}, "Separate values with commas. An empty field tries the values shown in grey."));
   const checked = draft.study[kind].includes(entry);

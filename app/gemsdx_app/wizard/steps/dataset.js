@@ -4,7 +4,7 @@ import { post, upload } from "../api.js";
 import { drop, field, input, select } from "../controls.js";
 import { action, bar, count, fill, fold, h, notice, pairs, redraw } from "../dom.js";
 import { changed, draft, ready, submit, tableFields } from "../draft.js";
-import { fileField, readingFields } from "../reading.js";
+import { fileField, flagged, readingFields } from "../reading.js";
 
 export const FORMATS = "Text, Excel, GCT, RES, GEO series matrix, h5ad, Parquet, ARFF or MATLAB";
 const SHOWN_CLASSES = 40;
@@ -68,10 +68,10 @@ export function datasetStep({ flags }) {
       read && overview(read),
       h("div.fields", {},
         field("target", "Diagnosis column", column("target", table.target || read?.target, "Choose…"),
-          "What the model is to predict. (--target)"),
+          flagged("What the model is to predict.", "target")),
         field("groups", "Patient column", column("groups", table.groups, "One sample each"),
-          "Keeps a patient's samples in one fold. (--groups)"),
-        fileField("labels", "Labels", "If the diagnoses are in a CLS file or sample sheet. (--labels)",
+          flagged("Keeps a patient's samples in one fold.", "groups")),
+        fileField("labels", "Labels", flagged("If the diagnoses are in a CLS file or sample sheet.", "labels"),
           table.labels, upload, setter("labels"))),
       read && findings(read),
       ready() && h("div.row", {}, action("button.primary", "Run now", problem, submit),

@@ -54,7 +54,7 @@ export function designStep(_, again) {
   return [
     draft.read?.folds && notice("plain", `Your column '${draft.table.folds}' sets the outer folds.`),
     radios("design", "Design", kinds.filter(Boolean), kind, choose),
-    h("div.fields", {},
+    h("div.fields.tight", {},
       kind === "folds" && field("outer", nested ? "Outer folds" : "Folds",
         number(design.outer, setter(design, "outer"), { min: 2, placeholder: 10 }),
         nested ? "These measure performance." : "These choose the model."),

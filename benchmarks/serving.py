@@ -1,0 +1,238 @@
+"""`gems serve` beside `mlflow models serve`, under load, and through HTTP and the browser.
+
+python benchmarks/serving.py [--quick] [--write] [throughput] [aliases] [surface]
+"""
+
+import itertools
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import urllib.request
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from pathlib import Path
+
+import httpx2
+import numpy as np
+import pandas as pd
+import psutil
+
+import gemsdx
+from common import QUICK, ROOT, publish, table, timed
+from gemsdx.simulate import cohort
+from gemsdx_registry import versions, workspace
+
+sys.path.append(str(ROOT / "tests"))
+from served import CHROMIUM_FLAGS
+
+SECONDS = 0.5 if QUICK else 3
+GENES = [2_000] if QUICK else [2_000, 20_000]
+INPUTS = {"60 x 2,000": (60, 2_000)} | ({} if QUICK else {"300 x 20,000": (300, 20_000)})
+BIN = Path(sys.executable).parent
+
+
+@contextmanager
+def server(command, health, **variables):
+    """Run a server on loopback, and give its port once it answers."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    path = f"{BIN}{os.pathsep}{os.environ['PATH']}"
+    process = psutil.Popen(
+        [BIN / command[0], *command[1:], "--host", "127.0.0.1", "--port", str(port)],
+        env=os.environ | variables | {"PATH": path},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+    try:
+        for _ in range(600):
+            try:
+                urllib.request.urlopen(f"http://127.0.0.1:{port}{health}", timeout=120).close()
+                break
+            except OSError:
+                time.sleep(0.2)
+        else:
+            sys.exit(f"{' '.join(command)} did not start.")
+        yield port
+    finally:
+        for each in (*process.children(recursive=True), process):
+            each.kill()
+
+
+def send(connection, path, body):
+    connection.request("POST", path, body, {"Content-Type": "application/json"})
+    response = connection.getresponse()
+    return response.status, response.read()
+
+
+def load(port, path, body, clients, seconds):
+    """Answers a second from clients that each send again at once, and the answers."""
+
+    def client(_):
+        with closing(HTTPConnection("127.0.0.1", port, timeout=120)) as connection:
+            answers = [send(connection, path, body)]
+            while time.perf_counter() < start + seconds:
+                answers.append(send(connection, path, body))
+        return answers
+
+    start = time.perf_counter()
+    with ThreadPoolExecutor(clients) as pool:
+        answers = list(itertools.chain(*pool.map(client, range(clients))))
+    return len(answers) / (time.perf_counter() - start), answers
+
+
+def population(genes):
+    """80 patients to train on, and 100 new ones."""
+    return cohort(180, genes, 4, seed=1)
+
+
+def bodies(model, genes, patients):
+    """The same patients, in each server's most compact JSON."""
+    new = population(genes).take(np.arange(80, 180))
+    values, ids = new.X[:patients].round(4).tolist(), new.samples[:patients]
+    ours = {"model": model, "genes": new.genes, "values": values, "samples": ids}
+    theirs = {"dataframe_split": {"columns": new.genes, "data": values, "index": ids}}
+    return json.dumps(ours).encode(), json.dumps(theirs).encode()
+
+
+def build(genes, seed=0):
+    name = f"genes{genes}"
+    version = gemsdx.run(
+        population(genes).take(np.arange(80)), gemsdx.Study(seed=seed), name=name
+    ).version
+    versions.promote(f"{name}/{version}")
+    return name
+
+
+def throughput(port, _):
+    rows = []
+    for genes in GENES:
+        name = build(genes)
+        command = ["mlflow", "models", "serve", "-m", f"models:/{name}@champion"]
+        command += ["--env-manager", "local"]
+        with server(command, "/ping", MLFLOW_TRACKING_URI=workspace.uri()) as peer:
+            for patients in (1, 100):
+                rates, first = [], []
+                sent = bodies(f"{name}@champion", genes, patients)
+                for target in zip(
+                    (port, peer), ("/api/predict", "/invocations"), sent, strict=True
+                ):
+                    load(*target, 1, SECONDS / 10)
+                    rate, answers = load(*target, 2, SECONDS)
+                    assert {status for status, _ in answers} == {200}, answers[0]
+                    rates.append(rate)
+                    first.append(json.loads(answers[0][1]))
+                ours, theirs = pd.DataFrame(first[0]), pd.DataFrame(first[1]["predictions"])
+                compared = ours.filter(regex="^(sample|prediction|status|p_)").columns
+                pd.testing.assert_frame_equal(ours[compared], theirs[compared], rtol=1e-9)
+                figures = [f"{rate:,.1f}" for rate in rates]
+                rows.append([f"{genes:,}", patients, *figures, f"{rates[0] / rates[1]:.1f}x"])
+    header = ["Genes", "Patients", "`gems serve`", "`mlflow models serve`", "Ratio"]
+    publish("serving", table(header, rows))
+
+
+def aliases(port, _):
+    name = build(2_000)
+    build(2_000, seed=1)
+    stop, moves = threading.Event(), []
+
+    def move():
+        for version in itertools.cycle((1, 2)):
+            if stop.wait(0.1):
+                return
+            moves.append(versions.promote(f"{name}/{version}"))
+
+    with ThreadPoolExecutor(1) as pool:
+        moving = pool.submit(move)
+        try:
+            body = bodies(f"{name}@champion", 2_000, 1)[0]
+            _, answers = load(port, "/api/predict", body, 32, 2 * SECONDS)
+        finally:
+            stop.set()
+        moving.result()
+    served = Counter(json.loads(body)[0]["version"] for status, body in answers if status == 200)
+    row = [32, len(moves), f"{len(answers):,}", len(served), len(answers) - served.total()]
+    header = ["Clients", "Moves of the alias", "Requests", "Versions that answered", "Errors"]
+    publish("serving-aliases", table(header, [row]))
+
+
+def through_http(client, path):
+    def post(route, **fields):
+        with path.open("rb") as file:
+            return client.post(route, data=fields, files={"file": file}).raise_for_status()
+
+    def job():
+        address = f"/api/jobs/{post('/api/jobs', name='http').json()['id']}"
+        for _ in range(3000):
+            if (status := client.get(address).json()["status"]) not in ("queued", "running"):
+                break
+            time.sleep(0.1)
+        assert status == "finished", status
+        return address
+
+    seconds, address = timed(job)
+    report = timed(lambda: client.get(f"{address}/report").raise_for_status(), 3)[0]
+    return seconds, report, timed(lambda: post("/api/predict", model="http"), 3)[0]
+
+
+def through_browser(page, path):
+    def job():
+        page.locator("#file").set_input_files(path)
+        page.get_by_role("button", name="Run now").click()
+        page.get_by_role("button", name="Promote to champion").wait_for()
+
+    def report():
+        page.reload()
+        page.frame_locator("iframe").locator("h1").first.wait_for()
+
+    def prediction():
+        page.locator("#file").set_input_files(path)
+        page.get_by_role("region", name="Diagnoses").wait_for()
+
+    page.goto("/#/study/dataset")
+    page.get_by_role("heading", name="Your dataset").wait_for()
+    seconds = [timed(job)[0], timed(report)[0]]
+    page.get_by_role("link", name="Diagnose new patients").click()
+    page.get_by_label("Model", exact=True).wait_for()
+    return *seconds, timed(prediction)[0]
+
+
+def surface(port, folder):
+    from playwright.sync_api import sync_playwright
+
+    address, rows = f"http://127.0.0.1:{port}", []
+    with httpx2.Client(base_url=address, timeout=300) as client, sync_playwright() as playwright:
+        chromium = shutil.which("chromium") or sys.exit("Chromium is not on PATH.")
+        browser = playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
+        for place, (size, shape) in enumerate(INPUTS.items()):
+            data, path = cohort(*shape, 4, seed=2), folder / "cohort.tsv"
+            cells = np.column_stack([data.samples, data.y, data.X.round(3).astype(str)])
+            lines = [["sample", "class", *data.genes], *cells.tolist()]
+            path.write_text("".join("\t".join(line) + "\n" for line in lines))
+            if place == 0:
+                rows.append([size, "HTTP, the server's first job", through_http(client, path)[0]])
+            rows.append([size, "HTTP", *through_http(client, path)])
+            with closing(browser.new_page(base_url=address)) as page:
+                page.set_default_timeout(300_000)
+                rows.append([size, "Browser", *through_browser(page, path)])
+    rows = [[*row[:2], *(f"{s:.2f} s" for s in row[2:]), "", ""][:5] for row in rows]
+    header = ["Samples x genes", "Through", "Job", "Report", "Prediction"]
+    publish("serving-surface", table(header, rows))
+
+
+if __name__ == "__main__":
+    parts = [throughput, aliases, surface]
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["GEMS_HOME"] = scratch
+        for variable in ("MLFLOW_TRACKING_URI", "GEMS_TOKEN"):
+            os.environ.pop(variable, None)
+        with server(["gems", "serve"], "/api/health") as ours:
+            for part in [each for each in parts if each.__name__ in sys.argv] or parts:
+                part(ours, Path(scratch))

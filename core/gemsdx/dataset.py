@@ -54,6 +54,8 @@ class Dataset:
             frame = take_apart(X, list(given.values()))
             given = {what: frame.per_sample(what, values) for what, values in given.items()}
             others = frame.columns | {k: frame.per_sample(k, v) for k, v in others.items()}
+            if groups is None and (blockers := frame.undeclared_patients()):
+                source = {"blockers": blockers, **(source or {})}
             X, notes = frame.X, [*notes, *frame.notes]
             genes = frame.genes if genes is None else genes
             samples = frame.samples if samples is None else samples

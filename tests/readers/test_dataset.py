@@ -36,6 +36,13 @@ def test_text_and_label_columns_are_never_genes():
     assert Dataset(frame.T.T.drop(columns="kind")).genes == list("PQRSTU")
 
 
+def test_a_repeating_patient_must_be_declared():
+    frame = FRAME.assign(patient=[7, 7, 8])
+    assert "groups='patient'" in Dataset(frame).source["blockers"][0]
+    assert not Dataset(frame, groups="patient").source
+    assert not Dataset(frame.iloc[1:]).source
+
+
 def test_polars_and_anndata():
     frame = pl.from_pandas(FRAME.reset_index(names="sample")).with_columns(dx=pl.Series([1, 2, 1]))
     obs = pd.DataFrame({"dx": pd.Categorical([1, 2, 1])}, FRAME.index)

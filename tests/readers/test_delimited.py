@@ -109,6 +109,7 @@ def test_text_among_values_is_placed(load, table, cell):
         (CLEAN.split("\n")[0], "no row of values"),
         ("s1|1.5|2\ns2|3|4\n", "Add a header"),
         ("sample|G1\n" + "0|1.5|2|3|4\n" * 4, "does not have 5 names"),
+        ("gene;a;b\nG1;679;1.138\nG2;448;873\n", "'1.138'.*thousands"),
         ("\n \n", "empty"),
         ("sample|class\ns1|ALL\ns2|AML\n", "--labels"),
         (CLEAN.encode("utf-16"), "UTF-8"),

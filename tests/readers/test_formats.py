@@ -31,6 +31,11 @@ def test_gct_size_must_agree_with_its_body(load, stated):
         load(GCT.replace("2|4\n", f"{stated}\n", 1))
 
 
+def test_gct_columns_must_be_in_order(load):
+    with pytest.raises(GemsError, match="must come before the samples"):
+        load("#1.2\n1|2\na|b|Name|Description\n1|2|G1|x\n")
+
+
 def test_gct_with_metadata(load):
     data = load(
         "#1.3\n2|3|1|2\nid|entrez|a|b|c\nclass|-666|1|2|-666\nage|-666|50|60|70\n"

@@ -106,7 +106,18 @@ def test_excluding_a_sample(load):
 
 
 @pytest.mark.parametrize(
-    "name", ["age", "Batch", "tumor_stage", "OS_MONTHS", "survivalTime", "SEX"]
+    "name",
+    [
+        "age",
+        "Batch",
+        "tumor_stage",
+        "OS_MONTHS",
+        "survivalTime",
+        "SEX",
+        "class_num",
+        "batch2",
+        "stage_1",
+    ],
 )
 def test_a_clinical_number_blocks_training_until_settled(load, name):
     text = table(dx="a,b", **{name: "1,2"})

@@ -168,4 +168,4 @@ def _check_names(request: Request, table: Table, strict: bool) -> set[str]:
                 raise request.error(f"there is no column '{name}' for {flag}. {hint}")
     if found := [name for name in request.exclude if find(name, known)]:
         table.notes.append(f"Excluded {listed(found)}.")
-    return {found for name in request.exclude if (found := find(name, table.columns))}
+    return {column for name in request.exclude if (column := find(name, table.columns))}

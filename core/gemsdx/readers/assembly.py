@@ -71,7 +71,7 @@ def assemble(
 
 def _named_columns(table: Table, ids: list[str], options: dict[str, Any]) -> dict[str, str]:
     """The column for each job that the caller filled, made from the ids if need be."""
-    jobs = {
+    jobs: dict[str, str] = {
         job: samples.column_name(table, options[job], f"--{job}")
         for job in ("target", "groups", "folds", "batch")
         if job in options

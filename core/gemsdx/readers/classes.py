@@ -13,7 +13,7 @@ from gemsdx.readers.vocabulary import NO_LABEL, Role, role, spell
 
 _MOST_CLASSES = 100
 # Whole numbers as pandas and MATLAB write them: 1.0 and 1.0000000e+00.
-_WHOLE = re.compile(r"-?\d+\.(0+|\d+e\+\d\d)")
+_WHOLE = re.compile(r"-?\d+(\.0+|(\.\d+)?[eE]\+\d\d)")
 _NO_TARGETS = (Role.SAMPLE_ID, Role.ID, Role.PATIENT, Role.SPLIT)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -22,7 +22,7 @@ _BINARY = {
     b"MATLAB ": "matlab",
 }
 _TEXT = {
-    "gct": rb'"?#1\.[23]"?[\s,;]*\n',
+    "gct": rb'"?#1\.[23][\s,;"]*\n',
     "geo": rb"\s*!(Series|Sample)_",
     "arff": rb"(?i)(\s*%.*\n)*\s*@relation",
     "res": rb"(?i)Description\tAccession\t.*\n.*\n\d+\s*\n",
@@ -88,12 +88,14 @@ def read_table(request: Request) -> Table:
     with reading(request.path):
         if request.path.is_dir():
             return folder.read(request, read_table)
-        table: Table
         if name := binary_format(request.path):
-            table = importlib.import_module(f"gemsdx.readers.{name}").read(request)
-            return table
+            return _reader(name)(request)
         with open_lines(request.path) as lines:
             if (name := text_format(lines)) == "cls":
                 raise request.error("a CLS file holds only labels. Pass it with --labels.")
-            table = importlib.import_module(f"gemsdx.readers.{name}").read(request, lines)
-            return table
+            return _reader(name)(request, lines)
+
+
+def _reader(name: str) -> Callable[..., Table]:
+    read: Callable[..., Table] = importlib.import_module(f"gemsdx.readers.{name}").read
+    return read

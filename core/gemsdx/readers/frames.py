@@ -38,6 +38,15 @@ class Frame:
     columns: dict[str, Labels]
     notes: list[str] = field(default_factory=list)
 
+    def undeclared_patients(self) -> list[str]:
+        """A stop for training if a column of patients has repeats."""
+        return [
+            f"'{name}' repeats, and a patient who is in both training and test makes the estimate "
+            f"too good. Pass groups='{name}' to Dataset, or drop the column."
+            for name, values in self.columns.items()
+            if role(name) is Role.PATIENT and len(set(known := values[values != ""])) < len(known)
+        ]
+
     def per_sample(self, what: str, values: Any) -> Any:
         """A column named by a string, a Series in the table's order, or the values as given."""
         if isinstance(values, str):
@@ -79,7 +88,7 @@ def take_apart(table: Any, per_sample: list[Any]) -> Frame:
         else []
     )
     values = frame if is_gene.all() else frame.iloc[:, is_gene]
-    samples = None
+    samples: list[str] | None = None
     ids = [name for name in columns if role(name) in (Role.SAMPLE_ID, Role.ID)]
     if ids and frame.index.dtype.kind in "iu":
         samples = [str(value) for value in columns[ids[0]]]

@@ -2,27 +2,33 @@
 
 from __future__ import annotations
 
+import re
+
 from gemsdx.readers import limits
 from gemsdx.readers.fields import separate
 from gemsdx.readers.head import read_head
 from gemsdx.readers.parsing import read_grid
 from gemsdx.readers.table import Request, Table
-from gemsdx.readers.text import Dialect, Lines, decode, trimmed
+from gemsdx.readers.text import Lines, decode, trimmed
 
 _NO_METADATA = {"-666", "-666.0", "na"}
 
 
 def read(request: Request, lines: Lines) -> Table:
     version = decode(next(lines)).strip('"# \t,;')
-    sizes = decode(next(lines, b"")).replace(",", " ").replace(";", " ").split()
+    sizes = re.findall(r'[^\s,;"]+', decode(next(lines, b"")))
     if len(sizes) not in (2, 4) or not all(size.isdecimal() for size in sizes):
         raise lines.error("a GCT file gives its numbers of genes and samples here. Add them.")
     genes, n, *extra = map(int, sizes)
     annotations, metadata = extra or (int(version == "1.2"), 0)
     limits.check_shape(request.path, genes, n)
-    dialect: Dialect = read_head(lines).dialect
+    dialect = read_head(lines).dialect
     header = trimmed(dialect.cells(next(lines), lines))
     start = 1 + annotations
+    if len(header) == start + n and {"name", "id", "description"} & {
+        name.casefold() for name in header[start:]
+    }:
+        raise lines.error("the ids and their annotation must come before the samples. Move them.")
     columns = {}
     for _ in range(metadata):
         name, *cells = dialect.cells(next(lines, b""), lines)

@@ -16,6 +16,8 @@ _LOOK_BYTES = 100_000
 _REMARKS = (b"#", b"!", b"^", b"```")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
+_PLAIN = re.compile(r"-?[\d.]*\d")
+_GROUPED = re.compile(r"0|[1-9]\d{0,2}(\.\d{3})*")
 _DECIMAL_POINT = re.compile(r"[-+]?\d*\.\d+([eE][-+]?\d+)?")
 
 
@@ -101,6 +103,15 @@ def _has_decimal_commas(rows: list[list[str]]) -> bool:
     cells = [cell for row in rows for cell in row[1:500]]
     commas = [cell for cell in cells if "," in cell and _DECIMAL_COMMA.fullmatch(cell)]
     if all(_THOUSANDS.fullmatch(cell) for cell in commas):
-        return False
+        return _has_thousands_points(cells)
     # A column of lists, such as exons 1,2, must not turn a table of decimal points.
     return len(commas) > sum(bool(_DECIMAL_POINT.fullmatch(cell)) for cell in cells)
+
+
+def _has_thousands_points(cells: list[str]) -> bool:
+    """Whether whole numbers run up to 999 and go on as 1.234, which is then not a fraction."""
+    numbers = [cell.lstrip("-") for cell in cells if _PLAIN.fullmatch(cell)]
+    whole = [cell for cell in numbers if "." not in cell]
+    hundreds = {cell for cell in whole if len(cell) == 3}
+    grouped = len(whole) < len(numbers) and all(map(_GROUPED.fullmatch, numbers))
+    return grouped and len(hundreds) >= 3 and 5 * len(whole) > len(numbers)

@@ -97,7 +97,8 @@ def _id_column(request: Request, header: list[str], grid: Grid) -> int | None:
         if not is_target and (distinct == 1 or not request.is_named(header[0])):
             return 0
     if genes or Role.ID in roles:
-        return genes[0] if genes else roles.index(Role.ID)
+        names = [j for j in genes if np.isnan(grid.values[:, j]).any()]
+        return (names or genes)[0] if genes else roles.index(Role.ID)
     if Role.PATIENT in roles:
         patients = grid.column(at := roles.index(Role.PATIENT))
         if len(set(patients)) == len(patients):
@@ -115,8 +116,9 @@ def _are_integer_ids(request: Request, cells: list[str], values: Floats) -> bool
     others = values[:_LOOK, 1:100]
     others = others[np.isfinite(others)]
     known = len((request.known_genes | request.known_samples).intersection(cells))
-    counts_up = bool((np.diff(values[:, 0]) == 1).all()) and values[0, 0] <= 1
-    return counts_up or 2 * known > len(cells) or 2 * np.count_nonzero(others % 1) > len(others)
+    counts_up = bool((np.diff(values[:, 0]) == 1).all()) and int(cells[0]) <= 1
+    stand_out = 2 * int(np.count_nonzero(others % 1)) > len(others)
+    return counts_up or stand_out or 2 * known > len(cells)
 
 
 def _side(across: float, down: float) -> str | None:

@@ -90,7 +90,7 @@ def _vector(value: Any) -> list[str]:
         )
     cells = (np.ravel(cell) for cell in value.ravel())
     first = (cell[0] if cell.size else "" for cell in cells)
-    return [tidy(c) if isinstance(c, str) else spell(c) if np.isscalar(c) else "" for c in first]
+    return [tidy(c) if isinstance(c, str) else spell(c) if np.isreal(c) else "" for c in first]
 
 
 def _with_vectors(

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gemsdx.arrays import Floats
 from gemsdx.errors import GemsError, suggestion
-from gemsdx.readers.vocabulary import find, role
+from gemsdx.readers.vocabulary import Role, find, role
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Request:
 
     def is_special(self, name: str) -> bool:
         """Whether a row or column may hold ids or labels, which must keep their spelling."""
-        return self.is_named(name) or role(name) is not None
+        return self.is_named(name) or role(name) not in (None, Role.CLINICAL, Role.ANNOTATION)
 
     def error(self, problem: str) -> GemsError:
         return GemsError(f"{self.path.name}: {problem}")

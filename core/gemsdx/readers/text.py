@@ -25,7 +25,7 @@ CHUNK = 1 << 20
 @contextmanager
 def unpacked(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
     """The file's content, gzipped or not, and the file itself."""
-    with path.open("rb", buffering=CHUNK) as file:
+    with io.BufferedReader(io.FileIO(path), CHUNK) as file:
         if file.peek(2)[:2] != b"\x1f\x8b":
             yield file, file
             return
@@ -132,7 +132,9 @@ class Dialect:
         return next(reader)
 
     def cells(self, line: bytes, more: Iterable[bytes] = ()) -> list[str]:
-        return [tidy(cell) for cell in self.split(line, more)]
+        cells = self.split(line, more)
+        is_tidy = line.isascii() and not any(mark in line for mark in b' "\0')
+        return [*map(str.strip if is_tidy else tidy, cells)]
 
 
 def trimmed(cells: list[str]) -> list[str]:

@@ -52,7 +52,8 @@ _CLINICAL = frozenset(
     censor censored followup relapse recurrence metastasis response responder treatment therapy
     chemotherapy dose bmi weight height smoking smoker race ethnicity days months years year date
     plate lane site center centre hospital cohort purity cellularity gleason ecog tumor tumour
-    cancer diagnosis outcome replicate eweight""".split()  # noqa: SIM905
+    cancer diagnosis outcome replicate eweight class label subtype phenotype target group split
+    fold patient subject donor""".split()  # noqa: SIM905
 )
 # Abbreviations count only where they begin a name, as in OS_MONTHS. EFS is left out: it is a gene.
 _ENDPOINTS = frozenset({"os", "pfs", "dfs", "dss", "rfs", "dmfs", "pfi"})
@@ -102,9 +103,13 @@ def role(name: str) -> Role | None:
         return None
     if match := _NAME.fullmatch(key(name)):
         return Role[str(match.lastgroup)]
-    words = [word.lower() for word in _WORDS.findall(name)]
+    # Short words keep their digits, which make genes of them; batch2 and class1 do not.
+    words = [
+        (word.rstrip("0123456789") if word[:5].isalpha() else word).lower()
+        for word in _WORDS.findall(name)
+    ]
     # A number marks a gene's name, as in age-1, and many words mark its description.
-    if not 0 < len(words) <= 6 or (len(words) > 1 and words[1].isdigit()):
+    if not 0 < len(words) <= 6 or (len(words) > 1 and len(words[0]) < 5 and words[1].isdigit()):
         return None
     clinical = words[0] in _ENDPOINTS or not _CLINICAL.isdisjoint(words)
     return Role.CLINICAL if clinical else None

@@ -11,8 +11,6 @@ import numpy as np
 from common import QUICK, publish, table
 
 SAMPLES, GENES = (200, 20_000) if QUICK else (2_000, 50_000)
-# pandas needs minutes for the wide table, so it reads this many rows; its time is scaled up.
-PANDAS_WIDE_ROWS = 200
 
 # Each reader runs in a fresh process, imported before the clock starts; the peak is the process's.
 PROGRAM = """
@@ -57,11 +55,8 @@ def main():
                 "import polars; from gemsdx import read", "read(sys.argv[1]).X", path, 3
             )
             assert shape == [SAMPLES, GENES]
-            wide = samples_in == "rows"
-            limit = PANDAS_WIDE_ROWS if wide else None
-            call = f"pandas.read_csv(sys.argv[1], sep='\\t', index_col=0, nrows={limit})"
-            theirs, _, shape = measure("import pandas", call, path, 1 if wide else 3)
-            theirs *= len(layout[1]) / shape[0]
+            call = "pandas.read_csv(sys.argv[1], sep='\\t', index_col=0)"
+            theirs = measure("import pandas", call, path, 1 if samples_in == "rows" else 3)[0]
             rows.append(
                 [
                     f"in {samples_in}",

@@ -70,8 +70,9 @@ def take_apart(table: Any, per_sample: list[Any]) -> Frame:
     """Split AnnData or a DataFrame; a column that `per_sample` names or holds is not a gene."""
     if hasattr(table, "obs_names"):
         columns = {str(name): _plain(table.obs[name]) for name in table.obs}
-        genes, samples = texts(table.var_names), texts(table.obs_names)
-        return Frame(table.X, genes, samples, table.obs_names, columns)
+        return Frame(
+            table.X, texts(table.var_names), texts(table.obs_names), table.obs_names, columns
+        )
     indexed = hasattr(table, "index")
     frame = table if indexed else table.to_pandas()
     names = [str(name) for name in frame.columns]

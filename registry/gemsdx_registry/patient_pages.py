@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
@@ -14,44 +15,50 @@ import gemsdx
 from gemsdx.dataset import Dataset
 from gemsdx.errors import GemsError
 from gemsdx_registry import output
-from gemsdx_registry.drivers import Explainer
+from gemsdx_registry.drivers import Explainer, Explanation
 from gemsdx_registry.prediction import LoadedModel
 from gemsdx_registry.runtime import Row
 
 
+def render(model: LoadedModel, data: Dataset, rows: list[Row]) -> str:
+    """One document that prints a patient to a page."""
+    return _document(model, data, _explained(model, data, rows))
+
+
 def write(model: LoadedModel, data: Dataset, rows: list[Row], place: Path) -> Path:
     """Write a file for each patient into a folder or, if `place` ends in .html, all into that."""
-    template = jinja2.Environment(
-        autoescape=True, trim_blocks=True, lstrip_blocks=True
-    ).from_string(
-        (files(__package__) / "patient.html.jinja").read_text("utf-8"),
-        globals={
-            "model": model,
-            "source": Path(str(data.source.get("path", ""))).name,
-            "version": gemsdx.__version__,
-            "number": _number,
-        },
-    )
-    explainer, values = Explainer(model), model.runtime.align(data.genes, data.X)
-    patients = [
-        (row, explainer.explain(sample, model.classes.index(row["prediction"])))
-        for row, sample in zip(rows, values, strict=True)
-    ]
     together = place.suffix.lower() in (".html", ".htm")
     try:
         (place.parent if together else place).mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise GemsError(f"Cannot write {place}: {error.strerror}. Choose another place.") from None
-    pages = (
-        {place: patients}
-        if together
-        else {
-            place / name: [p] for name, p in zip(_file_names(data.samples), patients, strict=True)
-        }
-    )
-    for path, shown in pages.items():
-        output.replace(path, template.render(patients=shown).encode())
+    if together:
+        output.replace(place, render(model, data, rows).encode())
+        return place
+    for name, each in zip(_file_names(data.samples), _explained(model, data, rows), strict=True):
+        output.replace(place / name, _document(model, data, [each]).encode())
     return place
+
+
+def _explained(model: LoadedModel, data: Dataset, rows: list[Row]) -> list[tuple[Row, Explanation]]:
+    explainer, values = Explainer(model), model.runtime.align(data.genes, data.X)
+    return [
+        (row, explainer.explain(sample, model.classes.index(row["prediction"])))
+        for row, sample in zip(rows, values, strict=True)
+    ]
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    return environment.from_string((files(__package__) / "patient.html.jinja").read_text("utf-8"))
+
+
+def _document(model: LoadedModel, data: Dataset, patients: list[tuple[Row, Explanation]]) -> str:
+    source = Path(str(data.source.get("path", ""))).name
+    return _template().render(
+        patients=patients, model=model, source=source, version=gemsdx.__version__, number=_number
+    )
 
 
 def _file_names(samples: list[str]) -> list[str]:

@@ -11,9 +11,11 @@ import json
 import logging
 import os
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from datetime import date, timedelta
+from decimal import Decimal
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
@@ -28,9 +30,9 @@ INPUT = "values"
 # A table that lacks more than this share of the model's genes is refused.
 MOST_ABSENT = 0.2
 
-# Values given to the graph at once, which bounds its memory. It copies an incomplete sample for
-# each class.
-_BATCH_VALUES = 2**20
+# Values given to the graph at once, few enough to stay in the cache. It copies an incomplete
+# sample for each class.
+_BATCH_VALUES = 2**17
 
 # No logarithm of an expression value is this large.
 _LOG_LIMIT = 30
@@ -43,6 +45,7 @@ _MONTH_DAY = re.compile(rf"{_MONTH}t?[-. /](\d\d?)")
 _ISO_DATE = re.compile(r"x?\d{4}[-./](\d\d)[-./](\d\d)(?:[ t.]00[:.0]*)?")
 _SLASH_DATE = re.compile(r"x?(\d\d?)[./](\d\d?)[./]\d{2,4}")
 _VERSIONED = re.compile(r"^(ens[a-z]*\d{6,})\.\d+")
+_NUMBER = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.0+)?|[1-9]\d*(\.0+)?|\d(\.\d+)?e\+?\d\d?")
 _NUMBERED_REPEAT = re.compile(r"(.+)\.\d+")
 _SAMPLE_COLUMN = re.compile(r"(sample[ _.]?(id|name)?|id|unnamed: 0)", re.IGNORECASE)
 
@@ -83,7 +86,9 @@ def _listed(names: Sequence[Any], limit: int = 8) -> str:
 
 
 def _caseless(name: str) -> list[Hashable]:
-    return [name.strip().casefold()]
+    """The name in any letter case, and a numeric id however the number is written."""
+    name = unicodedata.normalize("NFKC", name).strip().casefold()
+    return [Decimal(name.replace(",", "")) if _NUMBER.fullmatch(name) else name]
 
 
 def _as_r_writes(name: str) -> list[Hashable]:
@@ -167,7 +172,7 @@ def lookalikes(genes: Collection[str], others: Collection[str]) -> list[str]:
     """Those of some `others` that a loose match could take for one of the `genes`."""
 
     def keys(name: str) -> list[Hashable]:
-        return _as_r_writes(name) + _date_of_symbol(name) + _date_written(name)
+        return _caseless(name) + _as_r_writes(name) + _date_of_symbol(name) + _date_written(name)
 
     taken = _by_key(genes, keys) if others else {}
     return [name for name in others if any(key in taken for key in keys(name))]
@@ -215,6 +220,7 @@ class Runtime:
         self.training: dict[str, Any] = json.loads(stored["training"])
         self.name, self.version = name or json.loads(stored["name"]), version
         self._matched = lru_cache(maxsize=8)(self._match)
+        self._usual = lru_cache(maxsize=8)(self._training_highs)
 
     def match(self, genes: Sequence[str]) -> Match:
         """Find the model's genes among a table's, or refuse the table."""
@@ -373,6 +379,10 @@ class Runtime:
         """How far each gene's class means lie apart, in deviations; 0 if it was not selected."""
         return unpacked(self.training["signal"], "<f2").astype(np.float64)
 
+    def _training_highs(self, genes: bytes) -> tuple[float, float]:
+        mask = np.frombuffer(genes, bool)
+        return _high(self.centre[mask]), _high(self.spread[mask])
+
     def _doubt(self, plausible: list[str], undecided: bool, sample: Floats) -> str:
         doubt = f"More than one diagnosis is plausible: {_listed(plausible)}."
         if not len(gaps := np.flatnonzero(np.isnan(sample))):
@@ -386,19 +396,24 @@ class Runtime:
         seen = ~np.isnan(sample)
         if not seen.any():
             return "It has no value for any of the model's genes."
-        values, centre, spread = sample[seen], self.centre[seen], self.spread[seen]
-        high, usual = (float(np.quantile(np.abs(each), 0.9)) for each in (values, centre))
+        high, (usual, spread) = _high(sample[seen]), self._usual(seen.tobytes())
         site = "build a model for that lab with gems run TRAINING_DATA --site REFERENCE."
         if high < _LOG_LIMIT < usual and usual > 10 * high:
             cause = "Its values look like logarithms, and the model was trained on linear values"
         elif usual < _LOG_LIMIT < high and high > 10 * usual:
             cause = "Its values look linear, and the model was trained on logarithms"
-        elif usual > np.quantile(spread, 0.9) and not usual / 3 < high < usual * 3:
+        elif usual > spread and not usual / 3 < high < usual * 3:
             size = "larger" if high > usual else "smaller"
             cause = f"Its values are far {size} than those of training, as on another platform"
         else:
             return f"{finding} If most of a lab's samples are so, its platform differs: {site}"
         return f"{cause}. Give them on the training scale or, for another platform, {site}"
+
+
+def _high(values: Floats) -> float:
+    """The size that a tenth of the values exceed."""
+    place = int(0.9 * len(values))
+    return float(np.partition(np.abs(values), place)[place])
 
 
 def _numbers(given: NDArray[Any], gene: Callable[[int], str]) -> Floats:

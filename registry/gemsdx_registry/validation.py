@@ -60,7 +60,7 @@ def validate(model: LoadedModel, data: Dataset) -> Validation:
     metrics, sensitivity = {}, {}
     sentences = ["No sample is both new to the model and of a trained class: nothing is validated."]
     if len(judged):
-        resampler = Resampler(data.patients, judged, seed=0)
+        resampler = Resampler(data.patients, judged, seed=0, crossed=False)
         metrics, sensitivity = _figures(model, values[judged], truth[judged], judged, resampler)
         sentences = _verdict(model, len(judged), metrics, sensitivity)
     if trained.any():

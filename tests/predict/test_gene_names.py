@@ -24,6 +24,7 @@ DATES = "2-Sep 02-Sep Sep-02 2-sep-06 2006-09-02 9/2/2006 2/9/06 X2.Sep 02.09.20
         ("X7157", "7157"),
         ("AFFX-HUMGAPDH/M33197_5_at", "AFFX.HUMGAPDH.M33197_5_at"),
         ("NA", "NA."),
+        *(("7157", number) for number in ("7157.0", "7,157", "7.157E+03")),
         ("TP53", " Tp53"),
     ],
 )
@@ -42,6 +43,7 @@ def test_another_spelling_is_matched(gene, spelling):
         (["AC012345.1"], ["AC012345.2"]),
         (["Abc", "ABC"], ["abc"]),
         (["38962"], ["39327"]),
+        (["7157.1"], ["7157.10"]),
         (["IST"], ["XIST"]),
     ],
 )

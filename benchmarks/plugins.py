@@ -123,11 +123,11 @@ def our_seconds(data, study):
     return min(seconds), result.plan
 
 
-def peer_seconds(plan, points, make):
+def peer_seconds(plan, points, make, first=()):
     data, (train, test) = plan.data, plan.layout.folds[0].inner[0]
     X, y = data.X[train], data.codes[train]
     drawn = np.random.default_rng(0).permutation(len(points))[:SAMPLED]
-    pipelines = [make_pipeline(MinMaxScaler(), make(points[place], X)) for place in drawn]
+    pipelines = [make_pipeline(*first, MinMaxScaler(), make(points[place], X)) for place in drawn]
     start = time.process_time()
     for pipeline in pipelines:
         clone(pipeline).fit(X, y).predict(data.X[test])

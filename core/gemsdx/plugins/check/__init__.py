@@ -14,6 +14,13 @@ from gemsdx.plugins.check import algorithms, metrics
 from gemsdx.plugins.check.breach import Breach, Unexportable
 from gemsdx.plugins.check.trial import trials
 
+# A rule that compares two outputs has nothing to add once a rule that it presumes is broken.
+_PRESUMES = {
+    "independent": {"deterministic"},
+    "sweep": {"deterministic"},
+    "onnx": {"deterministic", "independent"},
+}
+
 
 @dataclass
 class Verdict:
@@ -91,6 +98,8 @@ def _judge(
     verdict: Verdict, rules: Mapping[str, Callable[[Any], None]], subject: Any, remark: str
 ) -> None:
     for rule, test in rules.items():
+        if not _PRESUMES.get(rule, set()).isdisjoint(verdict.failures):
+            continue
         try:
             test(subject)
         except Unexportable as reason:

@@ -9,11 +9,17 @@ from gemsdx.api import registry
 from gemsdx.arrays import Floats, Ints
 from gemsdx.errors import GemsError
 from gemsdx.plugins.bases import Estimator
-from gemsdx.plugins.check.breach import Breach, Unexportable, require_same
+from gemsdx.plugins.check.breach import ROUNDING, Breach, Unexportable, require_same
 from gemsdx.plugins.check.trial import CODES, TEST, TRAIN, Trial
 
 # A sweep may start a solver from its neighbour's answer, and so stop elsewhere within tolerance.
 _SOLVER_TOLERANCE = 5e-3
+
+_SHORTCUTS = {
+    "normalizers": "`per_sample`, `per_gene`, `for_genes`, `signature` and `sweep`",
+    "selectors": "that `select` reads only training samples, and treats each point on its own",
+    "classifiers": "`sweep`",
+}
 
 
 def runs(trial: Trial) -> None:
@@ -98,12 +104,11 @@ def sweep_equals_fit(trial: Trial) -> None:
     plan = trial.plan()
     trial.swept(plan, plan.training_set(TRAIN[::2], TEST))
     swept = trial.swept(plan, plan.training_set(TRAIN, TEST))
-    hint = "Check `sweep`" if trial.kind == "classifiers" else "Check `select`"
-    if trial.kind == "normalizers":
-        hint = "Check `per_sample`, `per_gene`, `for_genes` and `signature`"
+    share = _SOLVER_TOLERANCE if trial.kind == "classifiers" else ROUNDING
+    hint = f"Check {_SHORTCUTS[trial.kind]}"
     for place, model in trial.models.items():
         why = f"{trial.label(place)} gives one output in a search and another when fitted. {hint}"
-        require_same(swept[place], model(trial.X[TEST]), why, _SOLVER_TOLERANCE)
+        require_same(swept[place], model(trial.X[TEST]), why, share)
 
 
 def onnx_equals_python(trial: Trial) -> None:

@@ -66,6 +66,7 @@ def store(result: Result, request: Request) -> None:
     """Write the run's files into one folder, upload it, and keep it if that fails."""
     from gemsdx_registry import folder
 
+    finish = courier.begin(folder.outline(result, request), request.run_id)
     model, refusal = None, None
     if result.model is not None:
         from gemsdx_registry.export import export
@@ -77,9 +78,7 @@ def store(result: Result, request: Request) -> None:
     with tempfile.TemporaryDirectory(prefix="gemsdx-") as scratch:
         folder.write(result, request, model, Path(scratch))
         try:
-            result.run_id, result.version, result.report = courier.deliver(
-                Path(scratch), request.run_id
-            )
+            result.run_id, result.version, result.report = finish(Path(scratch))
         except Exception as error:
             kept = _keep(Path(scratch), request.name)
             raise NotStored(

@@ -6,17 +6,19 @@ Importing MLflow and opening its store take longer than most searches, and hold 
 from __future__ import annotations
 
 import gc
+import importlib
 import json
 import os
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
+from typing import Any
 
-from gemsdx_registry import workspace
+from gemsdx_registry import record, workspace
 from gemsdx_registry.upload import Stored, upload
 
 _waiting: ContextVar[subprocess.Popen[str] | None] = ContextVar("courier", default=None)
@@ -42,30 +44,36 @@ def waiting() -> Iterator[None]:
             process.terminate()
 
 
-def deliver(folder: Path, run_id: str | None) -> Stored:
-    """`upload`, by the waiting process if there is one."""
+def begin(outline: Mapping[str, Any], run_id: str | None) -> Callable[[Path], Stored]:
+    """Let the waiting process, if there is one, start an upload. Gives the way to finish it."""
     process = _waiting.get()
     if process is None or process.poll() is not None:
-        return upload(folder, run_id)
-    answer = process.communicate(json.dumps([str(folder), run_id]))[0]
-    if process.returncode:
-        raise workspace.Unavailable(answer or "The process that logs the run was stopped.")
-    return Stored(*json.loads(answer))
+        return lambda folder: upload(outline, lambda: folder, run_id)
+    with suppress(OSError):  # If it has just died, finishing says so.
+        print(json.dumps([record.plain(outline), run_id]), file=process.stdin, flush=True)
+
+    def finish(folder: Path) -> Stored:
+        answer = process.communicate(json.dumps(str(folder)))[0]
+        if process.returncode:
+            raise workspace.Unavailable(answer or "The process that logs the run was stopped.")
+        return Stored(*json.loads(answer))
+
+    return finish
 
 
 def _serve() -> int:
     # Only the answer may reach the pipe, whatever a library prints.
     pipe, sys.stdout = sys.stdout, sys.stderr
-    with suppress(Exception):  # The upload meets the same failure, and reports it.
+    with suppress(workspace.Unavailable):  # It may be back by the time that it is needed.
         workspace.client()
-    if not (order := sys.stdin.read()):
-        return 0
-    folder, run_id = json.loads(order)
+        importlib.import_module("mlflow.pyfunc")
     try:
-        print(json.dumps(upload(Path(folder), run_id)), file=pipe, flush=True)
+        outline, run_id = json.loads(sys.stdin.readline())
+        stored = upload(outline, lambda: Path(json.loads(sys.stdin.read())), run_id)
     except Exception as error:
         print(workspace.unavailable(error), end="", file=pipe, flush=True)
         return 1
+    print(json.dumps(stored), file=pipe, flush=True)
     return 0
 
 

@@ -34,17 +34,21 @@ def write(result: Result, request: Request, model: bytes | None, folder: Path) -
     (folder / record.STUDY).write_text(result.study.to_toml(), "utf-8")
     if model is not None:
         (folder / record.ONNX).write_bytes(model)
-    summary = summarize(result) | {
+    summary = {
+        **outline(result, request),
+        **summarize(result),
         "format": record.FORMAT,
-        "name": request.name,
-        "started": request.started,
         "command": request.command,
         "checksum": model and hashlib.sha256(model).hexdigest(),
         "tables": list(tables),
-        "folds": _folds(result),
         "versions": _versions(result),
     }
     record.write_json(folder / record.SUMMARY, summary, indent=1)
+
+
+def outline(result: Result, request: Request) -> dict[str, Any]:
+    """The part of the summary that is known as soon as the search ends."""
+    return {"name": request.name, "started": request.started, "folds": _folds(result)}
 
 
 def summarize(result: Result) -> dict[str, Any]:

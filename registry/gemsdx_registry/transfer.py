@@ -43,4 +43,7 @@ def adopt(folder: Path, name: str | None = None) -> tuple[str, Stored]:
     """Log an exported or unlogged folder, and register its model. Its code is never used."""
     summary = record.read_summary(folder)
     name = summary["name"] if name is None else name
-    return name, upload(folder, name=name)
+    versions.check_name(name)
+    if summary["checksum"]:
+        versions.verify((folder / record.ONNX).read_bytes(), summary["checksum"], folder)
+    return name, upload(summary | {"name": name}, lambda: folder, None)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,28 +22,27 @@ class Stored(NamedTuple):
     report: str | None
 
 
-def upload(folder: Path, run_id: str | None = None, name: str | None = None) -> Stored:
-    """Log a folder as a new run, or into `run_id`, and register its model if it has one."""
-    summary = record.read_summary(folder)
-    name, checksum = summary["name"] if name is None else name, summary["checksum"]
-    versions.check_name(name)
-    if checksum:
-        model = (folder / record.ONNX).read_bytes()
-        versions.verify(model, checksum, folder)
-    client, version, report = workspace.client(), None, None
-    run_id = run_id or runs.start(name, "search", started=summary["started"])
+def upload(outline: Mapping[str, Any], ready: Callable[[], Path], run_id: str | None) -> Stored:
+    """Log a folder as a new run, or into `run_id`, and register its model if it has one.
+
+    The `outline` is the summary's name, start and folds, which are logged before the folder is
+    asked for: another process may still be writing it.
+    """
+    client, name, version, report = workspace.client(), outline["name"], None, None
+    run_id = run_id or runs.start(name, "search", started=outline["started"])
     with runs.finishing(run_id):
+        _log_folds(run_id, outline)
+        summary = record.read_summary(folder := ready())
         runs.log_values(run_id, _params(summary), _metrics(summary), _tags(summary))
         _log_dataset(run_id, summary["data"])
         tables = [f"{table}.json" for table in record.TABLES]
         for file in (record.SUMMARY, record.STUDY, record.REPORT, record.CARD, *tables):
             if (folder / file).exists():
                 client.log_artifact(run_id, str(folder / file))
-        _log_folds(run_id, name, summary)
         if (folder / record.REPORT).exists():
             report = str(runs.viewable(run_id, record.REPORT))
-        if checksum:
-            _log_model(run_id, model)
+        if checksum := summary["checksum"]:
+            _log_model(run_id, (folder / record.ONNX).read_bytes())
             version = versions.register(name, run_id, checksum).version
             client.update_run(run_id, name=f"{name}/{version}")
     return Stored(run_id, version, report)
@@ -119,12 +118,12 @@ def _log_dataset(run_id: str, data: Mapping[str, Any]) -> None:
     workspace.client().log_inputs(run_id, [DatasetInput(dataset)])
 
 
-def _log_folds(run_id: str, name: str, summary: Mapping[str, Any]) -> None:
+def _log_folds(run_id: str, outline: Mapping[str, Any]) -> None:
     """Their metrics are not named as a search's are, so no chart takes one for an estimate."""
-    repeated = summary["study"]["design"]["repeats"] > 1
-    for place, fold in enumerate(summary["folds"][:MAX_CHILD_RUNS], 1):
+    name, repeated = outline["name"], any(fold["repeat"] for fold in outline["folds"])
+    for place, fold in enumerate(outline["folds"][:MAX_CHILD_RUNS], 1):
         title = f"{name} fold {fold['fold']}" + f", repeat {fold['repeat']}" * repeated
-        started = summary["started"] + place / 500  # The UI lists them by this.
+        started = outline["started"] + place / 500  # The UI lists them by this.
         child = runs.start(title, "fold", {"mlflow.parentRunId": run_id}, started)
         with runs.finishing(child):
             runs.log_values(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sqlalchemy import Engine, event
 
-from gemsdx_registry import upload, workspace
+from gemsdx_registry import transfer, workspace
 
 
 def survives(work, moment, allowed):
@@ -33,6 +33,6 @@ import mlflow.store.tracking.sqlalchemy_store  # noqa: E402, F401  (once, for al
 assert not survives(workspace.client, "after_cursor_execute", 40)
 workspace.client()
 for allowed in itertools.count():
-    if survives(lambda: upload.upload(Path(sys.argv[1])), "after_cursor_execute", allowed):
+    if survives(lambda: transfer.adopt(Path(sys.argv[1])), "after_cursor_execute", allowed):
         print(allowed)
         break

@@ -84,7 +84,7 @@ class Study(BaseModel):
     selectors: list[Entry] = _section("selectors")
     classifiers: list[Entry] = _section("classifiers")
 
-    def __init__(self, **fields: Any) -> None:
+    def __init__(self, /, **fields: Any) -> None:
         try:
             super().__init__(**fields)
         except ValidationError as error:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import atexit
-import gc
 import importlib
 import os
 import signal
@@ -16,7 +15,7 @@ import typer
 
 import gemsdx
 from gemsdx.errors import GemsError
-from gemsdx_app import console
+from gemsdx_app import console, startup
 
 COMMANDS = "demo inspect run predict compare sensitivity models plugins serve ui"
 
@@ -31,10 +30,7 @@ app = typer.Typer(
 )
 
 for _name in COMMANDS.split():
-    try:
-        _module = importlib.import_module(f"gemsdx_app.commands.{_name}")
-    except ModuleNotFoundError:
-        continue
+    _module = importlib.import_module(f"gemsdx_app.commands.{_name}")
     if isinstance(_module.command, typer.Typer):
         app.add_typer(_module.command, name=_name)
     else:
@@ -74,8 +70,7 @@ def invoke(arguments: Sequence[str] | None = None) -> int:
 
 def main() -> None:
     """The `gems` process."""
-    # A command is mostly imports, whose objects never die: collecting rarely saves a fifth of it.
-    gc.set_threshold(200_000, 20, 20)
+    startup.freeze_imports()
     # Being told to stop unwinds as Ctrl-C does, which ends child processes and removes drafts.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     status = invoke()

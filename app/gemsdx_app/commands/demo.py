@@ -7,7 +7,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from gemsdx_app import console
+from gemsdx_app import console, startup
 
 _TRAINING, _NEW, _SHOWN = 90, 30, 8
 
@@ -17,6 +17,7 @@ def command() -> None:
     from gemsdx_registry import courier
 
     with courier.waiting():
+        startup.import_sklearn()
         import gemsdx
         from gemsdx.api import Request
         from gemsdx.engine.executors import Threads

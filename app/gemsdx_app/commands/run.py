@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -92,22 +93,17 @@ def command(
         import gemsdx
         from gemsdx.api import Request, default_name
         from gemsdx.readers.describe import flags
-        from gemsdx_app import running
+        from gemsdx_app import running, startup
 
         chosen = overridden(gemsdx.Study() if study is None else gemsdx.Study.load(study), given)
         table = gemsdx.read(data, unlabelled="drop", **data_options)
         name = default_name(table) if name is None else name
-        words = ["gems", "run", str(data), *flags(table)]
-        for flag, value in {"study": study, "name": name, **given}.items():
-            words += [] if value is None else [f"--{flag}", str(value)]
-        words += [word for path in gene_sets or () for word in ("--gene-sets", str(path))]
-        other = {"--genes-of": genes_of, "--site": site, "--site-labels": site_labels}
-        words += [word for flag, path in other.items() if path for word in (flag, str(path))]
-        words += [
-            word for each in site_merge_classes or () for word in ("--site-merge-classes", each)
-        ]
-        request = Request(name, command=shlex.join(words), gene_sets=gene_sets)
+        sites = {"site": site, "site-labels": site_labels, "site-merge-classes": site_merge_classes}
+        own = {"study": study, "name": name, **given, "genes-of": genes_of, "gene-sets": gene_sets}
+        line = shlex.join(["gems", "run", str(data), *flags(table), *_words(own | sites)])
+        request = Request(name, command=line, gene_sets=gene_sets)
 
+        startup.import_sklearn()
         from gemsdx.engine.budget import check_memory
         from gemsdx.engine.cluster import chosen_executor
         from gemsdx_registry import platforms
@@ -126,6 +122,13 @@ def command(
         else:
             with chosen_executor(scheduler, threads) as executor:
                 running.perform(plan, request, executor, json=json)
+
+
+def _words(options: dict[str, Any]) -> Iterator[str]:
+    for flag, value in options.items():
+        for each in value if isinstance(value, list) else [value]:
+            if each is not None:
+                yield from (f"--{flag}", str(each))
 
 
 def overridden(study: Study, settings: dict[str, Any]) -> Study:

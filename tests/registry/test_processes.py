@@ -69,3 +69,33 @@ def test_a_workspace_that_cannot_be_made_loses_nothing(files, tmp_path, monkeypa
     assert (process.returncode, "Expect" in out, "Traceback" in err) == (2, True, False)
     assert f"Check GEMS_HOME. The result is saved in {saved}" in err
     assert (saved / "model.onnx").exists()
+
+
+def test_ctrl_c_does_not_wait_for_a_long_task():
+    code = """
+import os, signal, threading, time, polars
+from gemsdx.engine.executors import Threads
+
+def endless(context, task):
+    time.sleep(0.2)
+    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+    threading.Event().wait()
+
+try:
+    next(Threads(1)(endless, None, [0]))
+except KeyboardInterrupt:
+    os._exit(0)
+"""
+    assert subprocess.run([sys.executable, "-c", code], timeout=120).returncode == 0
+
+
+def test_scipys_statistics_load_when_sklearn_first_needs_them():
+    code = """
+import sys
+from gemsdx_app.startup import import_sklearn
+import_sklearn()
+print("scipy.stats" in sys.modules)
+from sklearn.utils.fixes import _mode
+print(_mode([1, 2, 2])[0], "scipy.stats" in sys.modules)
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n[2] True\n"

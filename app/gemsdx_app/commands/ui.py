@@ -52,7 +52,8 @@ def command(
             time.sleep(0.2)
         if process.poll() is None:
             _open(f"http://{_HOST}:{port}{page}", browser)
-        process.wait()
+        while process.poll() is None:
+            time.sleep(0.2)
         raise GemsError(f"MLflow's UI stopped. Its own messages are in {log}.")
     finally:
         process.terminate()

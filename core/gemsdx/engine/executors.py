@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from threading import Lock
+from threading import TIMEOUT_MAX, Lock
 from typing import Any, Protocol, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -77,6 +77,7 @@ class Threads:
                 running = deque(itertools.islice(futures, 8 * count))
                 while running:
                     running.extend(itertools.islice(futures, 1))
-                    yield running.popleft().result()
+                    # Once polars has set its signal handler, Ctrl-C ends only a timed wait.
+                    yield running.popleft().result(timeout=TIMEOUT_MAX)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)

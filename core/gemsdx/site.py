@@ -70,7 +70,8 @@ class SitePlan(Plan):
         def dealt(rows: Ints, folds: int, seed: int) -> Ints:
             return stratified(codes[rows], patients[rows], folds, np.random.default_rng(seed))
 
-        folds, choosing = [], []
+        folds: list[Fold] = []
+        choosing: list[list[tuple[Ints, Ints]]] = []
         repeats = 1 if count == available else design.repeats
         for repeat in range(repeats):
             outer = dealt(self.reference, count, seed_for(study.seed, np.array([repeat])))

@@ -274,10 +274,11 @@ class Runtime:
             values[:, match.places] = given
             return values
         total, count = np.zeros_like(values), np.zeros_like(values)
-        np.add.at(total, (slice(None), match.places), np.nan_to_num(given))
-        np.add.at(count, (slice(None), match.places), ~np.isnan(given))
+        np.add.at(total.T, match.places, np.nan_to_num(given).T)
+        np.add.at(count.T, match.places, ~np.isnan(given).T)
         divisor = count if self.training["merge"] == "mean" else 1.0
-        return np.divide(total, divisor, out=values, where=count > 0)
+        np.divide(total, divisor, out=values, where=count > 0)
+        return values
 
     def predict_frame(self, frame: Any) -> Any:
         """The rows, as a pandas DataFrame, for one with a column for each gene."""
@@ -331,7 +332,7 @@ class Runtime:
         found = self.run(values, outputs)
         if len(broken := np.flatnonzero(~np.isfinite(found[2]).all(axis=1))):
             raise Refusal(
-                f"The model cannot score {_listed([samples[i] for i in broken])}: the values are "
+                f"The model cannot score {_listed([samples[i] for i in broken.tolist()])}: the values are "
                 "far outside anything it was trained on. Check their scale."
             )
         columns = [each.tolist() for each in (*found, np.isnan(values).sum(axis=1))]
@@ -406,7 +407,10 @@ class Runtime:
             size = "larger" if high > usual else "smaller"
             cause = f"Its values are far {size} than those of training, as on another platform"
         else:
-            return f"{finding} If most of a lab's samples are so, its platform differs: {site}"
+            return (
+                f"{finding} It may be another disease or a poor sample. If most of a lab's samples "
+                f"get this status, the likely cause is its platform: {site}"
+            )
         return f"{cause}. Give them on the training scale or, for another platform, {site}"
 
 

@@ -37,7 +37,8 @@ class Disagreement(ExportError):
 
 def export_scores(model: Model, X: Floats) -> bytes:
     """A bare model's `scores` as ONNX, checked on the samples `X` of the model's genes."""
-    return checked_graph(lambda values: {"scores": model.scores(values)}, X).SerializeToString()
+    graph = checked_graph(lambda values: {"scores": model.scores(values)}, X)
+    return bytes(graph.SerializeToString())
 
 
 def checked_graph(function: Function, X: Floats) -> onnx.ModelProto:

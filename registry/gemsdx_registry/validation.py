@@ -57,7 +57,8 @@ def validate(model: LoadedModel, data: Dataset) -> Validation:
     judged = np.flatnonzero((truth >= 0) & ~trained)
     names = np.array(data.samples)
     called = np.array([row["status"] == "called" for row in rows])
-    metrics, sensitivity = {}, {}
+    metrics: dict[str, Interval] = {}
+    sensitivity: dict[str, Interval] = {}
     sentences = ["No sample is both new to the model and of a trained class: nothing is validated."]
     if len(judged):
         resampler = Resampler(data.patients, judged, seed=0, crossed=False)

@@ -332,8 +332,8 @@ class Runtime:
         found = self.run(values, outputs)
         if len(broken := np.flatnonzero(~np.isfinite(found[2]).all(axis=1))):
             raise Refusal(
-                f"The model cannot score {_listed([samples[i] for i in broken.tolist()])}: the values are "
-                "far outside anything it was trained on. Check their scale."
+                f"The model cannot score {_listed(np.array(samples)[broken].tolist())}: the "
+                "values are far outside anything it was trained on. Check their scale."
             )
         columns = [each.tolist() for each in (*found, np.isnan(values).sum(axis=1))]
         rows = []

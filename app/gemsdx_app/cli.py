@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import importlib
+import io
 import os
 import signal
 import sys
@@ -73,6 +74,8 @@ def main() -> None:
     startup.freeze_imports()
     # Being told to stop unwinds as Ctrl-C does, which ends child processes and removes drafts.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     status = invoke()
     # Python's own exit would wait for the search's threads, and take 0.4 s to unload the libraries.
     atexit._run_exitfuncs()

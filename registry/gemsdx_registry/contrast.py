@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gemsdx.arrays import Floats
+from gemsdx.arrays import Labels
 from gemsdx.dataset import Dataset
 from gemsdx.errors import GemsError
 from gemsdx_registry.prediction import LoadedModel
@@ -63,7 +63,7 @@ def _judged(models: list[LoadedModel], tables: list[Dataset]) -> dict[str, Any]:
     }
 
 
-def sign_test(gains: Floats) -> float:
+def sign_test(gains: Labels) -> float:
     """The two-sided p-value of patients' gains: with one sample each, McNemar's exact test."""
     from scipy.special import bdtr
 

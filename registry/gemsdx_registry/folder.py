@@ -29,8 +29,7 @@ def write(result: Result, request: Request, model: bytes | None, folder: Path) -
     """Write every file of a run. `model` is the ONNX file, if there is one."""
     tables = _tables(result)
     for name, table in tables.items():
-        rows = table.to_numpy(dtype=object).tolist()
-        record.write_json(folder / f"{name}.json", {"columns": list(table.columns), "data": rows})
+        table.to_json(folder / f"{name}.json", orient="split", index=False, double_precision=15)
     (folder / record.STUDY).write_text(result.study.to_toml(), "utf-8")
     if model is not None:
         (folder / record.ONNX).write_bytes(model)
@@ -43,7 +42,7 @@ def write(result: Result, request: Request, model: bytes | None, folder: Path) -
         "tables": list(tables),
         "versions": _versions(result),
     }
-    record.write_json(folder / record.SUMMARY, summary, indent=1)
+    record.write_json(folder / record.SUMMARY, summary)
 
 
 def outline(result: Result, request: Request) -> dict[str, Any]:

@@ -39,9 +39,9 @@ def plain(value: Any) -> Any:
     return value if value is None or isinstance(value, str | int) else str(value)
 
 
-def write_json(path: Path, value: Any, indent: int | None = None) -> None:
+def write_json(path: Path, value: Any) -> None:
     """Write strict JSON."""
-    path.write_text(json.dumps(plain(value), indent=indent, allow_nan=False), "utf-8")
+    path.write_text(json.dumps(plain(value), indent=1, allow_nan=False), "utf-8")
 
 
 def parse_summary(content: bytes, where: object) -> dict[str, Any]:

@@ -27,7 +27,7 @@ def export(version: versions.Version, folder: Path) -> list[str]:
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".gemsdx-") as scratch:
         (draft := Path(scratch) / "model").mkdir()
         (draft / record.ONNX).write_bytes(model)
-        record.write_json(draft / record.SUMMARY, summary, indent=1)
+        record.write_json(draft / record.SUMMARY, summary)
         for file in (record.CARD, record.STUDY):
             (draft / file).write_bytes(runs.fetch(run.id, file))
         (draft / "runtime.py").write_bytes((files(__package__) / "runtime.py").read_bytes())

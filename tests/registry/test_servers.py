@@ -84,6 +84,7 @@ def tracking(postgres, tmp_path, monkeypatch):
     port = free_port()
     command = [*MLFLOW, "server", "--backend-store-uri", postgres, "--port", port, "--workers", 1]
     command += ["--artifacts-destination", tmp_path / "server-files"]
+    command += ["--uvicorn-opts", "--no-access-log"]
     with serving(command, port, MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false") as (address, _):
         monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
         monkeypatch.setenv("GEMS_HOME", str(tmp_path / "home"))

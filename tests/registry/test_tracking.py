@@ -32,7 +32,7 @@ def test_a_run_records_what_was_found(built, home):
     assert gemsdx.Study.from_toml(run.text(record.STUDY)) == result.study
     assert list(run.table("genes")["gene"]) == result.genes
     scores = run.table("configurations")["inner_score"]
-    assert list(scores) == list(result.configurations["inner_score"])
+    assert list(scores) == pytest.approx(list(result.configurations["inner_score"]), abs=1e-14)
     assert run.table("predictions").drop(columns="group").equals(result.predictions)
     own = run.table("by_classifier").groupby("classifier")["prediction"].agg(list)
     for name, estimate in result.by_classifier.items():

@@ -24,7 +24,7 @@ SLIGHT = 0.02
 GENE_COUNTS = (10, 50, 100, 500, 1000, 5000)
 COHORT_SHARES = (0.25, 0.4, 0.55, 0.7, 0.85)
 TRAINING_SHARES = (0.4, 0.6, 0.8)
-OWN = "this study"
+OWN, FIT = "this study", "inverse-power fit"
 
 Series = dict[Any, list[float]]
 Outcomes = dict[Any, list[Outcome]]
@@ -180,7 +180,7 @@ def _sample_size(bench: Bench) -> Analysis:
         f"at {bench.metric} {fitted[now]:.3f} with these {now:,}, and points to "
         f"roughly {fitted[2 * now]:.2f} with {2 * now:,}.",
         "patients",
-        {bench.metric: series, "inverse-power fit": {n: [value] for n, value in fitted.items()}},
+        {bench.metric: series, FIT: {n: [value] for n, value in fitted.items()}},
         {"now": fitted[now], "doubled": fitted[2 * now]} | curve._asdict(),
     )
 

@@ -187,9 +187,10 @@ def test_hiton_keeps_one_of_two_copies_of_a_perfect_marker():
     assert chosen(HitonPc(), X, data.y) == {80}
 
 
-def test_hiton_says_when_it_stops_at_its_limit():
+@pytest.mark.parametrize("hiton", [HitonPc, HitonMb])
+def test_hiton_says_when_it_stops_at_its_limit(hiton):
     with pytest.warns(UserWarning, match="max_genes = 3"):
-        assert len(chosen(HitonPc(max_k=0, max_genes=3), cohort().X, cohort().y)) == 3
+        assert len(chosen(hiton(max_k=0, max_genes=3), cohort().X, cohort().y)) == 3
 
 
 @pytest.mark.parametrize("selector", [{"name": "svm-rfe", "genes": 10}, "hiton-mb"])

@@ -50,7 +50,7 @@ class LogCpm(Normalizer):
 
 
 def _lowest(X: Floats) -> Floats:
-    return np.min(X, axis=1, keepdims=True)
+    return np.asarray(X.min(axis=1, keepdims=True))
 
 
 class SizeFactors(Normalizer):

@@ -58,7 +58,7 @@ class HitonPc(Selector):
         return [{name: value for name, value in params.items() if discrete or name != "levels"}]
 
     def select(self, train: TrainingSet, grid: Grid) -> Sequence[Selection]:
-        # Neither test depends on a gene's shift or scale, so normalizers share the answer.
+        # The tests ignore a gene's shift and scale, so affine normalizers share one answer.
         return [Selection(type(self)(**params).discover(train.unscaled)) for params in grid]
 
     def discover(self, train: TrainingSet) -> Ints:
@@ -93,27 +93,26 @@ class HitonMb(HitonPc):
     """The Markov blanket: `HitonPc`'s genes, then the other parents of the diagnosis's children.
 
     A neighbour's neighbour is such a spouse if it depends on the diagnosis again once that
-    neighbour joins the genes that had made it independent.
+    neighbour joins the genes that had made it independent. If `max_genes` cut the first
+    search short, it is not known which genes are neighbours, and no spouse is sought.
     """
 
     def discover(self, train: TrainingSet) -> Ints:
         found, evidence = self._neighbours(train, None), self._evidence(train, None)
         blanket = dict.fromkeys(super().discover(train).tolist())
+        if found.stopped or evidence.deepest < 1:
+            return np.array(list(blanket))
         slots = make_slots(evidence, self.max_k + 2)
-        for child in found.genes.tolist() if evidence.deepest > 0 else []:
+        for child in found.genes.tolist():
             for gene in self._neighbours(train, child).genes.tolist():
                 given = set(found.separators[gene].tolist()) - {-1}
-                # A gene that the search never reached has no separating set to add to.
-                if gene in blanket or given & {child, _UNTESTED} or len(given) >= evidence.deepest:
+                if gene in blanket or child in given or len(given) >= evidence.deepest:
                     continue
                 for slot, each in enumerate([*sorted(given), child, gene]):
                     seat(evidence, slots, slot, each)
                 if dependence(evidence, slots, np.arange(len(given) + 2), len(given) + 1) > 1:
                     blanket[gene] = None
         return np.array(list(blanket))
-
-
-_UNTESTED = -2
 
 
 def _parents_and_children(
@@ -129,7 +128,6 @@ def _parents_and_children(
     separators = np.full((width, max_k + 1), -1)
     depth = max(min(max_k, evidence.deepest), 0)
     count, tried = _interleave(evidence, slots, chosen, candidates, depth, separators)
-    separators[candidates[tried:]] = _UNTESTED
     genes = slots.genes[:count].copy()
     return Neighbours(genes, separators, int(strength.argmax()), tried < len(candidates))
 
@@ -152,7 +150,8 @@ def _interleave(
     Gives the number of members, which are left in the first slots, and of candidates tried.
     """
     # Typed as plain integers: from a literal, numba would compile each callee a second time.
-    count, nobody = np.intp(0), np.intp(-1)
+    count: Any = np.intp(0)
+    nobody: Any = np.intp(-1)
     for tried in range(len(candidates)):
         if count == len(slots.genes) - 1:
             return count, tried

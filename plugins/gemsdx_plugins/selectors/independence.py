@@ -40,7 +40,7 @@ class Evidence(NamedTuple):
     deepest: int
 
 
-_NO_FLOATS = np.empty((1, 0)), np.empty((1, 0))
+_NO_FLOATS = np.empty((1, 0))
 _NO_COUNTS = np.empty((1, 0), np.uint8), np.empty(0, np.intp), 0, 0, np.empty(0)
 
 
@@ -96,7 +96,7 @@ class GSquared:
         critical = special.chdtri(np.arange(freedom + 1), self._alpha)
         counts = np.arange(train.n + 1)
         tables = self._codes, target.astype(np.intp), used, states, special.xlogy(counts, counts)
-        return Evidence(*_NO_FLOATS, *tables, critical, deepest)
+        return Evidence(_NO_FLOATS, _NO_FLOATS, *tables, critical, deepest)
 
 
 def discretise(genes: Floats, levels: int) -> Any:
@@ -160,7 +160,7 @@ def dependence(evidence: Evidence, slots: Slots, chosen: Ints, given: int) -> fl
     if before < _DETERMINED:
         return 0.0
     after = max(_residual(slots.products, 1, slots.matrix, chosen, given), _DETERMINED * before)
-    return (before / after - 1) / evidence.critical[given]  # type: ignore[no-any-return]
+    return float((before / after - 1) / evidence.critical[given])
 
 
 @jit

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from gemsdx import Floats, Grid, Ints, RankingSelector, Selection, TrainingSet
@@ -38,7 +39,7 @@ class SvmRfe(RankingSelector):
         self.max_iter = max_iter
 
     def select(self, train: TrainingSet, grid: Grid) -> Sequence[Selection]:
-        chosen = {}
+        chosen: dict[int, Selection] = {}
         for ranker, sizes in grid.shared("rankers", lambda: self._rankers(grid)):
             panels = ranker.eliminate(train, set(sizes.values()))
             chosen |= {place: Selection(panels[size]) for place, size in sizes.items()}
@@ -86,7 +87,7 @@ class SvmRfe(RankingSelector):
         return np.asarray(np.einsum("mg,mg->g", weights, weights))
 
 
-def _highest(merit: Floats, count: int) -> Ints:
+def _highest(merit: Floats, count: int) -> NDArray[np.bool_]:
     """A mask of the `count` highest values; ties go to the earlier gene."""
     edge = np.partition(merit, -count)[-count]
     keep = merit > edge

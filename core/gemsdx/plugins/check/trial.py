@@ -85,7 +85,8 @@ class Trial:
             scores: Function = plan.classifiers[0].fit(train, place).scores
             return scores
         if self.kind == "selectors":
-            return plan.selectors[0].only(place).select(train)[0].apply
+            selection: Selection = plan.selectors[0].only(place).select(train)[0]
+            return selection.apply
         view, stages, fill = normalize(plan, train, plan.normalizers[0], place)
         panel = _panel(view)
         inputs, steps = assemble([*stages, (Selection(panel), view.n_genes)], len(panel))

@@ -21,9 +21,9 @@ def percent(value):
     return f"{100 * value:.1f}"
 
 
-def built(data):
+def built(data, **settings):
     """A function that calls another table's samples, by the default study's model of this one."""
-    caller = trust.caller(gemsdx.search(data, gemsdx.Study(task="build")))
+    caller = trust.caller(gemsdx.search(data, gemsdx.Study(task="build", **settings)))
 
     def call(X):
         calls = caller(X[:, caller.model.inputs])
@@ -177,6 +177,14 @@ def platforms():
                 rows.append([trained, applied, *(percent(each.mean()) for each in shares)])
     header = ["Trained on", "Applied to", "Wrong predictions", "Unfamiliar", "Wrongly called"]
     publish("trust-platforms", table(header, rows))
+
+    sizes, rows = [10, 25, 50, 200], []
+    for trained, applied in (("Armstrong", "Golub"), ("Golub", "Armstrong")):
+        panels = [built(tables[trained], selectors={"name": "bw", "genes": n}) for n in sizes]
+        answers = [call(tables[applied].X) for call in panels]
+        wrong = [(status == CALLED) & (said != tables[applied].y) for status, said in answers]
+        rows.append([f"{trained} to {applied}", *(percent(each.mean()) for each in wrong)])
+    publish("trust-panels", table(["Wrongly called", *(f"{n} genes" for n in sizes)], rows))
 
 
 def operating():

@@ -56,7 +56,7 @@ def figures(
     area = Metric("pr-auc", lambda p: average_precision(p, positive, prevalence))
     with np.errstate(all="ignore"):
         values = np.mean(
-            [rates(p.confusion * 1.0, positive, prevalence)[0] for p in repeats], axis=0
+            [rates(p.confusion.astype(float), positive, prevalence)[0] for p in repeats], axis=0
         )
         mean_area = np.mean([area.function(p)[0] for p in repeats])
     low, high = resampler.ends(

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from gemsdx.arrays import Array, Floats, Ints
+from gemsdx.scoring import calibrated
 from gemsdx.trust.novelty import CAUSES, Limits, Reference, with_weakness
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ class Rule:
     def diagnose(self, scores: Array) -> tuple[Array, Array, Array]:
         """The probabilities, the prediction and the conformal set, which may be empty."""
         xp = scores.__array_namespace__()
-        probabilities = softmax(scores, self.sharpness, self.prior)
+        probabilities = calibrated(scores + xp.asarray(self.prior), self.sharpness)
         prediction = xp.argmax(scores + xp.asarray(self.offsets), axis=1)
         conforming = (probabilities >= xp.asarray(self.cutoffs)) & (scores > -np.inf)
         return probabilities, prediction, conforming
@@ -94,22 +95,18 @@ def _several(marks: Array) -> Array:
     return xp.sum(xp.astype(marks, xp.int64), axis=1) > 1
 
 
-def softmax(scores: Array, sharpness: float, prior: Floats) -> Array:
-    """Calibrated probabilities."""
-    xp = scores.__array_namespace__()
-    shifted = scores + xp.asarray(prior)
-    odds = xp.exp((shifted - xp.max(shifted, axis=1, keepdims=True)) * sharpness)
-    return odds / xp.sum(odds, axis=1, keepdims=True)
-
-
 @dataclass(frozen=True, eq=False)
 class Caller:
-    """A model that knows when not to answer. `profiles` are its classes' mean input values."""
+    """A model that knows when not to answer."""
 
     model: Model
     reference: Reference
     rule: Rule
-    profiles: Floats
+
+    @property
+    def profiles(self) -> Floats:
+        """Each class's mean input values."""
+        return self.reference.profiles
 
     def __call__(self, X: Array) -> Calls:
         """Samples by `model.genes`, NaN where missing. No sample affects another's call."""

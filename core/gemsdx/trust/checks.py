@@ -173,7 +173,7 @@ def _separation(parts: list[Floats]) -> tuple[Floats, Ints, Bools, Bools]:
         share = np.where(span > 0, between / (between + within), 0)
     coded = (span <= len(parts)) & ~(np.vstack([low, high]) % 1 > 0).any(axis=0)
     coded[coded] = ~np.any([(part[:, coded] % 1 > 0).any(axis=0) for part in parts], axis=0)
-    return share, n, coded, (low[1:] > high[:-1]).all(axis=0)
+    return share, n, coded, np.asarray((low[1:] > high[:-1]).all(axis=0))
 
 
 def small_classes(data: Dataset, coverage: float) -> Iterator[Check]:

@@ -48,4 +48,4 @@ def cutoffs(probabilities: Floats, truth: Ints, patients: Ints, coverage: float)
     for c in np.flatnonzero(sizes >= max(fewest_patients(coverage), 2)):
         share = min(coverage, (sizes[c] - 1) / (sizes[c] + 1))
         found[c] = min(found[c], -upper_bound(-own[truth == c], patients[truth == c], share))
-    return np.minimum(found, coverage) * (1 - _SLACK)
+    return np.asarray(np.minimum(found, coverage) * (1 - _SLACK))

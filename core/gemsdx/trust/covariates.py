@@ -9,8 +9,7 @@ import numpy as np
 
 from gemsdx.arrays import Floats, Ints, Labels
 from gemsdx.engine.plan import Plan
-from gemsdx.scoring import SMALLEST_PROBABILITY
-from gemsdx.trust.calling import softmax
+from gemsdx.scoring import SMALLEST_PROBABILITY, calibrated
 from gemsdx.trust.intervals import Interval, Resampler
 
 if TYPE_CHECKING:
@@ -38,7 +37,8 @@ def _terms(column: Labels, n: int) -> Floats:
     if column.dtype.kind not in "fiub":
         text = column.astype(str)
         levels, counts = np.unique(text[:n], return_counts=True)
-        return (text[:, None] == levels[np.argsort(-counts, kind="stable")[:_LEVELS]]).astype(float)
+        common = levels[np.argsort(-counts, kind="stable")[:_LEVELS]]
+        return np.asarray(text[:, None] == common, dtype=np.float64)
     values = column.astype(float)
     missing = ~np.isfinite(values)
     seen = values[:n][~missing[:n]]
@@ -79,7 +79,7 @@ def added_value(result: Result, resampler: Resampler) -> Added:
     for each in result.folds:
         choice = each.choice
         scores = np.concatenate([choice.held_out.scores[0], each.scores[choice.configuration]])
-        genes = softmax(scores, choice.sharpness, np.zeros_like(choice.offsets))
+        genes = calibrated(scores, choice.sharpness)
         tasks.append((choice.held_out.rows, each.fold.test, genes))
     with closing(result.executor(regress, result.plan, tasks)) as results:
         probabilities = np.concatenate(list(results), axis=1)

@@ -13,11 +13,13 @@ from gemsdx.engine import pipeline
 from gemsdx.engine.choice import Choice
 from gemsdx.engine.executors import single_threaded_blas
 from gemsdx.engine.plan import Plan
+from gemsdx.engine.training import TrainingSet
 from gemsdx.errors import GemsError
 from gemsdx.model import Model, assemble
 from gemsdx.plugins.bases import Selection
+from gemsdx.scoring import calibrated
 from gemsdx.trust import conformal, operating
-from gemsdx.trust.calling import Caller, Calls, Rule, softmax
+from gemsdx.trust.calling import Caller, Calls, Rule
 from gemsdx.trust.novelty import Limits, Reference, with_weakness
 
 if TYPE_CHECKING:
@@ -60,6 +62,19 @@ class Measured(NamedTuple):
     scale_free: bool
 
 
+def _profiles(plan: Plan, raw: TrainingSet, inputs: Ints, fill: Floats) -> Floats:
+    """Classes x inputs: the mean of the values that are there, or `fill` where none is."""
+    if plan.complete:
+        return raw.moments.means.take(inputs, axis=1)
+    members = np.eye(raw.n_classes)[raw.y].T
+    profiles = np.empty((raw.n_classes, len(inputs)))
+    for part, block in raw.take(inputs).blocks():
+        seen = ~np.isnan(block[: raw.n])
+        sums, counts = members @ np.where(seen, block[: raw.n], 0), members @ seen
+        profiles[:, part] = np.where(counts > 0, sums / np.maximum(counts, 1), fill[part])
+    return profiles
+
+
 def measure(plan: Plan, split: Split) -> Measured:
     """A task: normalize and select on the training samples, and measure the others against them."""
     raw = plan.training_set(split.train, split.test)
@@ -71,7 +86,7 @@ def measure(plan: Plan, split: Split) -> Measured:
     features = np.vstack([values, means, 2 * means])
     for step in steps:
         features = step.apply(features)
-    reference = Reference.of(train, means)
+    reference = Reference.of(train, _profiles(plan, raw, inputs, means))
     moved = (features[-1] - features[-2]) ** 2 @ reference.weights
     selection: Selection = stages[-1][0]
     genes = Genes(np.zeros(0, np.intp) if train.genes is None else train.genes, selection.weights)
@@ -98,7 +113,7 @@ def _rules(result: Result, loops: Sequence[tuple[Choice, list[tuple[Ints, Ints]]
     """A rule for each choice, from the cross-validation that made it."""
     wanted = []
     for choice, splits in loops:
-        count = np.cumsum([len(test) for _, test in splits]).searchsorted(_ENOUGH) + 1
+        count = int(np.cumsum([len(test) for _, test in splits]).searchsorted(_ENOUGH)) + 1
         wanted.append([Split(choice.configuration, *split) for split in splits[: max(count, 2)]])
     measured = iter(_measure_all(result, [split for splits in wanted for split in splits]))
     rules = []
@@ -116,7 +131,7 @@ def _rule(plan: Plan, choice: Choice, limits: Limits) -> Rule:
     sharpness, prior = choice.sharpness, np.zeros_like(choice.offsets)
     if study.prevalence is not None:
         sharpness, prior = operating.at_prevalence(study, plan.data.classes, held_out)
-    probabilities = softmax(held_out.scores[0], sharpness, prior)
+    probabilities = calibrated(held_out.scores[0] + prior, sharpness)
     patients = plan.data.patients[held_out.rows]
     cutoffs = conformal.cutoffs(probabilities, held_out.truth, patients, study.coverage)
     return Rule(sharpness, prior, choice.offsets, cutoffs, limits)
@@ -124,15 +139,9 @@ def _rule(plan: Plan, choice: Choice, limits: Limits) -> Rule:
 
 def _caller(plan: Plan, model: Model, configuration: int, rule: Rule) -> Caller:
     raw = plan.training_set(model.rows)
-    reference = Reference.of(pipeline.prepare(plan, raw, configuration).train, model.fill)
-    profiles = np.empty((len(model.codes), len(model.inputs)))
-    for part, block in raw.take(model.inputs).blocks():
-        for place in range(len(profiles)):
-            values = block[raw.y == place]
-            seen = np.count_nonzero(~np.isnan(values), axis=0)
-            means = np.nansum(values, axis=0) / np.maximum(seen, 1)
-            profiles[place, part] = np.where(seen > 0, means, model.fill[part])
-    return Caller(model, reference, rule.among(model.codes), profiles)
+    train = pipeline.prepare(plan, raw, configuration).train
+    reference = Reference.of(train, _profiles(plan, raw, model.inputs, model.fill))
+    return Caller(model, reference, rule.among(model.codes))
 
 
 def final_caller(result: Result) -> Caller:

@@ -14,8 +14,8 @@ from gemsdx.scoring import Predictions
 
 TAIL = 0.025
 _DRAWS = 2000
-# Patients who train each other's models err together, which up to doubles the variance (Bates,
-# Hastie and Tibshirani 2024). Without this factor, simulated 95% intervals cover only 90%.
+# Patients who train each other's models err together, which adds to the variance. Without this
+# factor, simulated 95% intervals cover only 90%.
 _CROSSED = 1.5
 # More patients than this are resampled in bundles, which bounds the memory that the draws take.
 _UNITS = 5000

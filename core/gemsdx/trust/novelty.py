@@ -36,16 +36,16 @@ _TINY = 1e-12
 @dataclass(frozen=True, eq=False)
 class Reference:
     """The training samples in brief: class `centres` in the classifier's features, a weight for
-    each feature, and the mean `profile` of the input genes."""
+    each feature, and the classes' mean `profiles` of the input genes."""
 
     middle: Floats
     centres: Floats
     weights: Floats
-    profile: Floats
+    profiles: Floats
 
     @classmethod
-    def of(cls, train: TrainingSet, means: Floats) -> Reference:
-        """From a training set as its classifier sees it, and the means of the model's inputs.
+    def of(cls, train: TrainingSet, profiles: Floats) -> Reference:
+        """From a training set as its classifier sees it, and its classes' mean inputs.
 
         A feature counts by its between-class share of variance, in units of its deviation within
         the classes plus the median one, which keeps a nearly constant feature quiet.
@@ -56,18 +56,21 @@ class Reference:
         varying = spread[spread > 0]
         unit = spread + (np.median(varying) if len(varying) else 1)
         weights = share / (share.sum() or 1) / unit**2
-        return cls(train.mean, train.moments.means - train.mean, weights, means)
+        return cls(train.mean, train.moments.means - train.mean, weights, profiles)
 
     def measure(self, values: Array, features: Array) -> Array:
         """Samples x (level, shape, profile, distance), from input values with none missing."""
         xp = values.__array_namespace__()
-        # Against the profile's own, since each fold's model may read other genes.
-        scale = _level_and_shape(values) - xp.asarray(_level_and_shape(self.profile[None]))
-        mismatch = 1.001 - _unit_roots(values) @ xp.asarray(_unit_roots(self.profile[None])[0])
         centred = features - xp.asarray(self.middle)
         towards = centred @ xp.asarray((self.centres * self.weights).T)
-        nearest = xp.min(xp.asarray(self.centres**2 @ self.weights) - 2 * towards, axis=1)
-        distance = (centred * centred) @ xp.asarray(self.weights) + nearest + 1e-6
+        gaps = xp.asarray(self.centres**2 @ self.weights) - 2 * towards
+        distance = (centred * centred) @ xp.asarray(self.weights) + xp.min(gaps, axis=1) + 1e-6
+        # Against the nearest class's own, since in a panel of markers the classes' levels differ.
+        nearest = xp.argmin(gaps, axis=1)
+        usual = xp.take(xp.asarray(_level_and_shape(self.profiles)), nearest, axis=0)
+        scale = _level_and_shape(values) - usual
+        correlations = _unit_roots(values) @ xp.asarray(_unit_roots(self.profiles).T)
+        mismatch = 1.001 - xp.max(correlations, axis=1)
         return xp.concat([scale, xp.log(xp.stack([mismatch, distance], axis=1))], axis=1)
 
 
@@ -117,7 +120,7 @@ class Limits:
         student = stdtrit(max(count - 1, 2), 1 - _TECHNICAL_TAIL) * np.sqrt(1 + 1 / count)
         normal = student * 1.4826 * np.median(gaps[:, :3], axis=0)
         seen = [1.5 * upper_bound(column, patients, _FAMILIAR) for column in gaps[:, :3].T]
-        technical = np.max([normal, seen, _LEAST_REACH], axis=0)
+        technical = np.maximum(np.maximum(normal, seen), _LEAST_REACH)
         if scale_free:
             technical[0] = np.inf
 
@@ -132,7 +135,7 @@ class Limits:
         ratios = (measures - xp.asarray(self.usual)) / xp.asarray(self.reach)
         # A value that a normalizer cannot take is as unfamiliar as can be.
         ratios = xp.where(xp.abs(ratios) < 1e12, ratios, 1e12)
-        # Technical measures count both ways: squeezed values lie closer to the profile than any
+        # Technical measures count both ways: squeezed values lie closer to a profile than any
         # real sample does.
         technical, biological = xp.abs(ratios[:, :3]), xp.where(ratios > 0, ratios, 0.0)[:, 3:]
         scale = xp.max(technical[:, :2], axis=1)

@@ -1,6 +1,6 @@
 """`gems serve` beside `mlflow models serve`, under load, and through HTTP and the browser.
 
-python benchmarks/serving.py [--quick] [--write] [throughput] [aliases] [surface]
+python benchmarks/serving.py [--quick] [--write] [surface] [throughput] [aliases] [latency]
 """
 
 import itertools
@@ -31,9 +31,9 @@ from gemsdx.simulate import cohort
 from gemsdx_registry import versions, workspace
 
 sys.path.append(str(ROOT / "tests"))
-from served import CHROMIUM_FLAGS
+from served import CHROMIUM_FLAGS, until
 
-SECONDS = 0.5 if QUICK else 3
+SECONDS = 0.5 if QUICK else 2
 GENES = [2_000] if QUICK else [2_000, 20_000]
 INPUTS = {"60 x 2,000": (60, 2_000)} | ({} if QUICK else {"300 x 20,000": (300, 20_000)})
 BIN = Path(sys.executable).parent
@@ -67,7 +67,7 @@ def server(command, health, **variables):
 
 
 def send(connection, path, body):
-    connection.request("POST", path, body, {"Content-Type": "application/json"})
+    connection.request("POST", path, body.read(), {"Content-Type": body.headers["Content-Type"]})
     response = connection.getresponse()
     return response.status, response.read()
 
@@ -93,13 +93,25 @@ def population(genes):
     return cohort(180, genes, 4, seed=1)
 
 
-def bodies(model, genes, patients):
-    """The same patients, in each server's most compact JSON."""
-    new = population(genes).take(np.arange(80, 180))
-    values, ids = new.X[:patients].round(4).tolist(), new.samples[:patients]
-    ours = {"model": model, "genes": new.genes, "values": values, "samples": ids}
-    theirs = {"dataframe_split": {"columns": new.genes, "data": values, "index": ids}}
-    return json.dumps(ours).encode(), json.dumps(theirs).encode()
+def bodies(model, genes, patients, kind="JSON"):
+    """The same patients for us and for MLflow: each one's most compact JSON, or one CSV file."""
+    new = population(genes).take(np.arange(80, 80 + patients))
+    values, ids = new.X.round(4).tolist(), new.samples
+    if kind == "JSON":
+        ours = {"json": {"model": model, "genes": new.genes, "values": values, "samples": ids}}
+        theirs = {"json": {"dataframe_split": {"columns": new.genes, "data": values, "index": ids}}}
+    else:
+        text = as_text(new, ",", labelled=False)
+        ours = {"data": {"model": model}, "files": {"file": ("new.csv", text)}}
+        theirs = {"content": text, "headers": {"Content-Type": "text/csv"}}
+    return [httpx2.Request("POST", "http://127.0.0.1", **each) for each in (ours, theirs)]
+
+
+def as_text(data, separator, labelled):
+    lines = [["sample", *["class"] * labelled, *data.genes]]
+    for sample, label, values in zip(data.samples, data.y, data.X.round(4).tolist(), strict=True):
+        lines.append([sample, *[label] * labelled, *map(str, values)])
+    return "".join(separator.join(line) + "\n" for line in lines).encode()
 
 
 def build(genes, seed=0):
@@ -118,9 +130,9 @@ def throughput(port, _):
         command = ["mlflow", "models", "serve", "-m", f"models:/{name}@champion"]
         command += ["--env-manager", "local"]
         with server(command, "/ping", MLFLOW_TRACKING_URI=workspace.uri()) as peer:
-            for patients in (1, 100):
+            for kind, patients in itertools.product(("JSON", "CSV file"), (1, 100)):
                 rates, first = [], []
-                sent = bodies(f"{name}@champion", genes, patients)
+                sent = bodies(f"{name}@champion", genes, patients, kind)
                 for target in zip(
                     (port, peer), ("/api/predict", "/invocations"), sent, strict=True
                 ):
@@ -133,18 +145,19 @@ def throughput(port, _):
                 compared = ours.filter(regex="^(sample|prediction|status|p_)").columns
                 pd.testing.assert_frame_equal(ours[compared], theirs[compared], rtol=1e-9)
                 figures = [f"{rate:,.1f}" for rate in rates]
-                rows.append([f"{genes:,}", patients, *figures, f"{rates[0] / rates[1]:.1f}x"])
-    header = ["Genes", "Patients", "`gems serve`", "`mlflow models serve`", "Ratio"]
-    publish("serving", table(header, rows))
+                rows.append([kind, f"{genes:,}", patients, *figures, f"{rates[0] / rates[1]:.1f}x"])
+    header = ["Sent as", "Genes", "Patients", "`gems serve`", "`mlflow models serve`", "Ratio"]
+    publish("serving", table(header, sorted(rows, key=lambda row: row[0] != "JSON")))
 
 
 def aliases(port, _):
     name = build(2_000)
     build(2_000, seed=1)
+    versions.promote(f"{name}/1")
     stop, moves = threading.Event(), []
 
     def move():
-        for version in itertools.cycle((1, 2)):
+        for version in itertools.cycle((2, 1)):
             if stop.wait(0.1):
                 return
             moves.append(versions.promote(f"{name}/{version}"))
@@ -161,6 +174,26 @@ def aliases(port, _):
     row = [32, len(moves), f"{len(answers):,}", len(served), len(answers) - served.total()]
     header = ["Clients", "Moves of the alias", "Requests", "Versions that answered", "Errors"]
     publish("serving-aliases", table(header, [row]))
+
+
+def latency(port, _):
+    body = bodies(f"{build(2_000)}@champion", 2_000, 1)[0]
+
+    def measure(label):
+        with closing(HTTPConnection("127.0.0.1", port, timeout=120)) as connection:
+            times = [timed(lambda: send(connection, "/api/predict", body))[0] for _ in range(1000)]
+        return [label, *(f"{1000 * each:.1f} ms" for each in np.quantile(times, [0.5, 0.99]))]
+
+    rows = [measure("Idle")]
+    with httpx2.Client(base_url=f"http://127.0.0.1:{port}", timeout=300) as client:
+        study = gemsdx.Study.load("gems2005").replace(design={"repeats": 50}).to_toml()
+        files = {"file": ("cohort.csv", as_text(population(2_000), ",", labelled=True))}
+        job = client.post("/api/jobs", data={"study": study}, files=files).raise_for_status()
+        address = f"/api/jobs/{job.json()['id']}"
+        until(lambda: (client.get(address).json()["progress"] or {}).get("done"))
+        rows.append(measure("During a search on every core"))
+        assert client.post(f"{address}/cancel").json()["status"] == "cancelled"
+    publish("serving-latency", table(["Server", "Median", "99th percentile"], rows))
 
 
 def through_http(client, path):
@@ -212,10 +245,8 @@ def surface(port, folder):
         chromium = shutil.which("chromium") or sys.exit("Chromium is not on PATH.")
         browser = playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
         for place, (size, shape) in enumerate(INPUTS.items()):
-            data, path = cohort(*shape, 4, seed=2), folder / "cohort.tsv"
-            cells = np.column_stack([data.samples, data.y, data.X.round(3).astype(str)])
-            lines = [["sample", "class", *data.genes], *cells.tolist()]
-            path.write_text("".join("\t".join(line) + "\n" for line in lines))
+            path = folder / "cohort.tsv"
+            path.write_bytes(as_text(cohort(*shape, 4, seed=2), "\t", labelled=True))
             if place == 0:
                 rows.append([size, "HTTP, the server's first job", through_http(client, path)[0]])
             rows.append([size, "HTTP", *through_http(client, path)])
@@ -228,7 +259,7 @@ def surface(port, folder):
 
 
 if __name__ == "__main__":
-    parts = [throughput, aliases, surface]
+    parts = [surface, throughput, aliases, latency]
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["GEMS_HOME"] = scratch
         for variable in ("MLFLOW_TRACKING_URI", "GEMS_TOKEN"):

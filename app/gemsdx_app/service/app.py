@@ -11,6 +11,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
+from starlette.requests import ClientDisconnect
 
 import gemsdx
 from gemsdx.errors import GemsError
@@ -45,12 +46,15 @@ def create_app(settings: Settings) -> FastAPI:
         version=gemsdx.__version__,
         description="Build diagnostic models from gene expression, and diagnose with them.",
         lifespan=lifespan,
-        max_body_size=settings.upload_mb * 2**20,
         # FastAPI's own pages for the schema load their scripts from the internet.
         docs_url=None,
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False},
-        exception_handlers={GemsError: _refused, RequestValidationError: _malformed},
+        exception_handlers={
+            GemsError: _refused,
+            RequestValidationError: _malformed,
+            ClientDisconnect: _gone,
+        },
     )
     app.add_middleware(Guard, settings=settings)
     for module in (predict, models, jobs, studies):
@@ -83,6 +87,10 @@ async def _expire_uploads() -> None:
 
 async def _refused(_: Request, error: GemsError) -> JSONResponse:
     return JSONResponse({"detail": str(error)}, _STATUS.get(type(error), 400))
+
+
+async def _gone(_: Request, __: ClientDisconnect) -> JSONResponse:
+    return JSONResponse({"detail": "The upload was cut short."}, 400)
 
 
 async def _malformed(_: Request, error: RequestValidationError) -> JSONResponse:

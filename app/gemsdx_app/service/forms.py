@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal
 
 from fastapi import Form, UploadFile
-from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
 import gemsdx
 from gemsdx import Dataset, GemsError, Study
@@ -31,12 +31,6 @@ class _File(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     file: Attachment = Field(description="The table, or the id that /api/uploads gave for it.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _as_fields(cls, given: dict[str, Any]) -> dict[str, Any]:
-        """A flag may keep its dashes."""
-        return {name.replace("-", "_"): value for name, value in given.items()}
 
 
 def _flag(name: str) -> tuple[Any, Any]:

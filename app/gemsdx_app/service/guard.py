@@ -6,6 +6,7 @@ import hmac
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -74,8 +75,8 @@ class Guard:
             await send(message)
 
         request = Request(scope, receive)
-        answer = self._foreign(request) or await self._locked(request) or self._too_large(request)
-        await (answer or self.app)(scope, receive, send_guarded)
+        answer = self._foreign(request) or await self._locked(request)
+        await (answer or self.app)(scope, self._limited(request), send_guarded)
 
     def _foreign(self, request: Request) -> Response | None:
         host = request.headers.get("host", "").lower()
@@ -125,10 +126,21 @@ class Guard:
         page = (WIZARD / "sign-in.html").read_text("utf-8").replace("{problem}", problem)
         return HTMLResponse(page, 401, {"WWW-Authenticate": "Bearer"})
 
-    def _too_large(self, request: Request) -> Response | None:
-        """The app also counts the bytes of a request that does not declare its length."""
+    def _limited(self, request: Request) -> Receive:
+        """Refuse a long body by its declared length, or else as soon as it has passed the limit."""
         length, limit = request.headers.get("content-length", ""), self.settings.upload_mb
-        if length.isdecimal() and int(length) > limit * 2**20:
+        declared, seen = int(length) if length.isdecimal() else 0, 0
+
+        async def receive() -> Message:
+            nonlocal seen
+            if declared <= limit * 2**20:
+                message = await request.receive()
+                seen += len(message.get("body", b""))
+                if seen <= limit * 2**20:
+                    return message
             remedy = "Compress the file with gzip, or start `gems serve` with a higher --upload-mb."
-            return _refusal(413, f"The upload is over this server's limit of {limit} MB. {remedy}")
-        return None
+            raise HTTPException(
+                413, f"The upload is over this server's limit of {limit} MB. {remedy}"
+            )
+
+        return receive

@@ -82,12 +82,14 @@ class Jobs:
         if self._worker is not None:
             self._worker.kill()
         self._life.release()
-        Path(self._life.lock_file).unlink(missing_ok=True)
+        _fail_abandoned(Path(self._life.lock_file))
 
     def prepare(self) -> Worker:
         """Start the worker, if need be. A server that only predicts never has one."""
         with self._guard:
             if self._worker is None or not self._worker.alive:
+                if self._worker is not None:
+                    self._worker.kill()
                 self._worker = Worker(self._scheduler)
             return self._worker
 
@@ -188,6 +190,9 @@ def _end(run_id: str, status: str, problem: str) -> None:
             status, problem = "FINISHED", ""
         if problem:
             runs.log_values(run_id, {}, {}, {PROBLEM: problem})
+        for fold in runs.list_runs("fold", tags={"mlflow.parentRunId": run_id}):
+            if fold.status in _OPEN:
+                client.set_terminated(fold.id, status)
         client.set_terminated(run_id, status)
 
 

@@ -59,7 +59,7 @@ def _fields(content: bytes) -> dict[str, Any]:
         try:
             document = json.loads(content)
         except (ValueError, RecursionError) as error:
-            raise GemsError(f"The body is not valid JSON: {error}.") from None
+            raise GemsError(f"The body is neither a form nor valid JSON: {error}.") from None
     if not isinstance(document, simdjson.Object | dict):
         raise GemsError(_SHAPES)
     fields = {name: document[name] for name in document}

@@ -21,7 +21,7 @@ from gemsdx_registry import workspace
 KEPT_HOURS = 24
 
 # The readers go by a file's first bytes, and by these endings where the bytes leave a doubt.
-_ENDINGS = (".arff", ".cls", ".csv", ".gmt", ".mat", ".ods", ".res", ".tsv", ".xls", ".xlsx")
+_ENDINGS = (".arff", ".cls", ".mat", ".ods", ".res", ".xls", ".xlsb", ".xlsm", ".xlsx")
 _NAME = "name.txt"
 
 
@@ -55,7 +55,7 @@ class Upload:
     @property
     def path(self) -> Path:
         plain = self.name.lower().removesuffix(".gz")
-        return self.folder / (self.id + next((e for e in _ENDINGS if plain.endswith(e)), ""))
+        return self.folder / (self.id + next((e for e in _ENDINGS if plain.endswith(e)), ".txt"))
 
     def named(self, text: str) -> str:
         """The text, speaking of the file as the client knows it."""

@@ -7,7 +7,9 @@ import json
 import multiprocessing
 import os
 import shlex
+import shutil
 import signal
+import sys
 import tempfile
 import traceback
 from collections.abc import Callable
@@ -34,15 +36,16 @@ class Worker:
     def __init__(self, scheduler: str | None) -> None:
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_work, args=(theirs, scheduler))
+        # A killed process cannot delete its own copies of patients' data.
+        self._scratch = tempfile.mkdtemp(prefix="gems-")
+        self._process = context.Process(target=_work, args=(theirs, scheduler, self._scratch))
         self._process.start()
         theirs.close()
         self._handle = psutil.Process(self._process.pid)
-        self.killed = False
 
     @property
     def alive(self) -> bool:
-        return not self.killed and self._process.is_alive()
+        return self._process.is_alive()
 
     def carry_out(self, run_id: str, progress: Progress) -> str | None:
         """Wait for a job to end; give the reason if it failed."""
@@ -52,13 +55,14 @@ class Worker:
                 progress(*news)
         except (EOFError, OSError):
             self.kill()
-            self._process.join()
             return "The job's process was killed, perhaps for lack of memory. Run it again."
         return None if news is None else str(news)
 
     def kill(self) -> None:
-        self.killed = True
+        """End the process, and delete what it left."""
         _kill(self._handle)
+        self._process.join()
+        shutil.rmtree(self._scratch, ignore_errors=True)
 
 
 def _kill(process: psutil.Process) -> None:
@@ -69,18 +73,24 @@ def _kill(process: psutil.Process) -> None:
                 each.kill()
 
 
-def _follow_server() -> None:
+def _follow_server(scratch: str) -> None:
     server = multiprocessing.parent_process()
     assert server is not None
     server.join()
+    shutil.rmtree(scratch, ignore_errors=True)
     _kill(psutil.Process())
 
 
-def _work(pipe: Connection, scheduler: str | None) -> None:
+def _work(pipe: Connection, scheduler: str | None, scratch: str) -> None:
     # Ctrl-C reaches the whole process group, and the server decides what it means.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS if os.name == "nt" else 19)
-    Thread(target=_follow_server, daemon=True).start()
+    if sys.platform == "win32":
+        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
+    else:
+        os.nice(10)
+    tempfile.tempdir = scratch
+    follower = Thread(target=_follow_server, args=[scratch], daemon=True)
+    follower.start()
     _warm_up()
     with suppress(EOFError, BrokenPipeError):
         while run_id := pipe.recv():
@@ -93,6 +103,7 @@ def _work(pipe: Connection, scheduler: str | None) -> None:
                 traceback.print_exc()
                 problem = f"{type(error).__name__}: {error}"
             pipe.send(problem)
+    follower.join()
 
 
 def _warm_up() -> None:
@@ -109,7 +120,7 @@ def _run(run_id: str, scheduler: str | None, progress: Progress) -> None:
     from gemsdx_app.service.forms import Source
     from gemsdx_app.service.uploads import Upload
 
-    with tempfile.TemporaryDirectory(prefix="gems-") as scratch:
+    with tempfile.TemporaryDirectory() as scratch:
         with workspace.reaching():
             folder = Path(workspace.client().download_artifacts(run_id, FOLDER, scratch))
         request = json.loads((folder / REQUEST).read_bytes())

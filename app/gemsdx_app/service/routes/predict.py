@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import json
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -17,7 +15,6 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
 
 from gemsdx.dataset import Dataset
-from gemsdx.errors import GemsError
 from gemsdx_app.service import patients, uploads
 from gemsdx_app.service.forms import LIST_FLAGS, PredictForm, Source
 from gemsdx_app.service.guard import document
@@ -51,10 +48,11 @@ async def predict(request: Request) -> Response:
     With `target` or `labels`, the model is also validated on the file, as on the command line.
     """
     kind = request.headers.get("content-type", "").lower()
-    if kind.startswith("application/json"):
-        return await run_in_threadpool(_from_json, request, await request.body())
-    if not kind.startswith(("multipart/form-data", "application/x-www-form-urlencoded")):
-        raise GemsError("Send a form with `model` and `file`, or Content-Type: application/json.")
+    if not kind.startswith("multipart/"):
+        body = await request.body()
+        # `curl -d` calls its JSON a form.
+        if "urlencoded" not in kind or body.startswith(b"{"):
+            return await run_in_threadpool(_from_json, request, body)
     async with request.form() as fields:
         return await run_in_threadpool(_from_form, request, fields)
 
@@ -79,9 +77,9 @@ def _from_json(request: Request, body: bytes) -> Response:
 
 
 def _from_form(request: Request, fields: FormData) -> Response:
-    several = [name for name in fields if name.replace("-", "_") in LIST_FLAGS]
+    several = {name: fields.getlist(name) for name in LIST_FLAGS}
     with _validating():
-        form = PredictForm.model_validate({**fields, **{n: fields.getlist(n) for n in several}})
+        form = PredictForm.model_validate({**fields, **several})
     version, model = request.state.deployed.get(form.model)
     with uploads.receiving() as take:
         source = Source.of(form, take)
@@ -111,9 +109,7 @@ def _table(rows: list[Row], kind: str) -> Response:
 def _pages(model: LoadedModel, data: Dataset, rows: list[Row]) -> Response:
     from gemsdx_registry import patient_pages
 
-    with tempfile.TemporaryDirectory(prefix="gems-") as scratch:
-        pages = patient_pages.write(model, data, rows, Path(scratch, "patients.html"))
-        return document(pages.read_text("utf-8"))
+    return document(patient_pages.render(model, data, rows))
 
 
 def _audit(request: Request, asked: str, version: Version, digest: str, rows: list[Row]) -> None:

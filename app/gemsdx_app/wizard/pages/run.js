@@ -26,7 +26,7 @@ function figures({ assessment: { intervals, baseline, calling }, selected_genes:
 async function outcome(job, problem) {
   const result = await get(`jobs/${job.id}/result`);
   const { model } = result;
-  const file = (name, text) => h("a", { href: `/api/jobs/${job.id}/${name}`, download: "" }, text);
+  const file = (name, text, download = name) => h("a", { href: `/api/jobs/${job.id}/${name}`, download }, text);
   const promoted = notice("good", "");
   const approve = async () => {
     await promote(model, "champion");
@@ -42,7 +42,7 @@ async function outcome(job, problem) {
       h("div.row.apart", {},
         model && h("div.row", {}, action("button.primary", "Promote to champion", problem, approve),
           diagnoseLink("a.button", model, "Diagnose new patients")),
-        h("div.row.links", {}, outside("a", `/api/jobs/${job.id}/report`, "Open the report"), file("report", "Download it"),
+        h("div.row.links", {}, outside("a", `/api/jobs/${job.id}/report`, "Open the report"), file("report", "Download it", "report.html"),
           result.predictions.length > 0 && file("predictions.csv", "Predictions"), file("study.toml", "Study file"))),
       promoted),
     h("iframe", { title: "Report", src: `/api/jobs/${job.id}/report`, sandbox: "allow-popups allow-popups-to-escape-sandbox" }),

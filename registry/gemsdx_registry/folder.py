@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import gemsdx
-from gemsdx.analyses.contestants import fingerprint
+from gemsdx.analyses.contestants import fingerprints
 from gemsdx.api import Request
 from gemsdx.engine.plan import label
 from gemsdx.estimate import Estimate
@@ -40,6 +40,7 @@ def write(result: Result, request: Request, model: bytes | None, folder: Path) -
         "command": request.command,
         "checksum": model and hashlib.sha256(model).hexdigest(),
         "tables": list(tables),
+        "fingerprints": fingerprints(result.data),
         "versions": _versions(result),
     }
     record.write_json(folder / record.SUMMARY, summary)
@@ -57,7 +58,7 @@ def summarize(result: Result) -> dict[str, Any]:
     classes = dict(zip(data.classes.tolist(), np.bincount(data.codes), strict=True))
     return {
         "task": result.study.task,
-        "data": describe(data) | shape | {"classes": classes, "fingerprint": fingerprint(data)},
+        "data": describe(data) | shape | {"classes": classes},
         "study": result.study.model_dump(),
         "configurations": plan.size,
         "models": plan.models,

@@ -28,8 +28,8 @@ def entrant(classifier, right, groups=None, repeats=1, data="a", first=0):
         }
     )
     study = gemsdx.Study(classifiers=[classifier]).model_dump()
-    predictions = pd.concat([table] * repeats)
-    return Contestant(classifier, classifier, study, f"{data}.tsv", ord(data), data, predictions)
+    predictions, values = pd.concat([table] * repeats), dict.fromkeys(table["sample"], data)
+    return Contestant(classifier, classifier, study, f"{data}.tsv", values, predictions)
 
 
 def p_value(*entrants):

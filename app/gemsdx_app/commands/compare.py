@@ -60,10 +60,10 @@ def _contestants(reference: str) -> list[Contestant]:
 
     run = runs.load(reference)
     summary, predictions = run.summary, run.table("predictions")
-    data, names = summary["data"], list(summary["by_classifier"])
+    names = list(summary["by_classifier"])
     # A lone classifier's predictions are the run's own, which include its operating point.
     tables = run.table("by_classifier").groupby("classifier") if len(names) > 1 else None
-    about = summary["study"], data.get("path"), data["genes"], data["fingerprint"]
+    about = summary["study"], summary["data"].get("path"), summary["fingerprints"]
     return [
         Contestant(
             reference, name, *about, predictions if tables is None else tables.get_group(name)

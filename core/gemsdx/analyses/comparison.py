@@ -123,12 +123,13 @@ def permutation_test(leads: Floats, permutations: int = 10_000, seed: int = 0) -
     total is as large exactly when the swapped leads sum to no more than zero.
     """
     rng = np.random.default_rng(seed)
-    reached: Floats = np.ones(leads.shape[1])
+    reached = []
     step = max(1, 2**22 // len(leads))
     for start in range(0, permutations, step):
         swapped = rng.integers(2, size=(min(step, permutations - start), len(leads)), dtype=bool)
-        reached += np.count_nonzero(swapped @ leads <= 1e-9, axis=0)
-    return reached / (permutations + 1)
+        reached.append((swapped @ leads <= 1e-9).sum(axis=0))
+    p: Floats = (1 + np.sum(reached, axis=0)) / (1 + permutations)
+    return p
 
 
 def _credit(contestant: Contestant, metric: str) -> Floats:

@@ -21,25 +21,25 @@ if TYPE_CHECKING:
     from gemsdx.result import Result
 
 
-def fingerprint(data: Dataset) -> str:
-    """Equal for tables of the same values, whatever the order of their samples and genes."""
-    return f"{int(data.X.view(np.uint64).sum()):016x}"
+def fingerprints(data: Dataset) -> dict[str, str]:
+    """A checksum of each sample's values that ignores the order of the genes."""
+    sums = data.X.view(np.uint64).sum(axis=1).tolist()
+    return {sample: f"{total:x}" for sample, total in zip(data.samples, sums, strict=True)}
 
 
 @dataclass(frozen=True, eq=False)
 class Contestant:
     """One classifier of one run.
 
-    `study` is the run's resolved study as a dictionary; `path`, `genes` and `fingerprint` describe
-    its data; `predictions` has the columns sample, truth, prediction and group.
+    `study` is the run's resolved study as a dictionary; `path` and `fingerprints` describe its
+    data; `predictions` has the columns sample, truth, prediction and group.
     """
 
     run: str
     classifier: str
     study: dict[str, Any]
     path: str | None
-    genes: int
-    fingerprint: str
+    fingerprints: dict[str, str]
     predictions: pd.DataFrame
 
     @classmethod
@@ -49,11 +49,10 @@ class Contestant:
             raise GemsError(f"{name} only built a model. Compare searches whose task is 'both'.")
         data, own = result.data, result.by_classifier
         groups = dict(zip(data.samples, data.patients.tolist(), strict=True))
-        about = result.study.model_dump(), data.source.get("path"), len(data.genes)
+        about = result.study.model_dump(), data.source.get("path"), fingerprints(data)
         tables = {k: (e if len(own) > 1 else result).predictions for k, e in own.items()}
         return [
-            cls(name, k, *about, fingerprint(data), t.assign(group=t["sample"].map(groups)))
-            for k, t in tables.items()
+            cls(name, k, *about, t.assign(group=t["sample"].map(groups))) for k, t in tables.items()
         ]
 
     @cached_property
@@ -61,6 +60,11 @@ class Contestant:
         """The tested samples and their true classes."""
         table = self.predictions
         return dict(sorted(zip(table["sample"], map(str, table["truth"]), strict=True)))
+
+    @cached_property
+    def values(self) -> frozenset[tuple[str, str]]:
+        """The tested samples with their fingerprints: ids alone recur in unrelated cohorts."""
+        return frozenset((sample, self.fingerprints[sample]) for sample in self.diagnoses)
 
     @property
     def stages(self) -> tuple[str, ...]:
@@ -95,7 +99,7 @@ def arrange(
     """Datasets by methods, with no cell empty."""
     found: dict[Hashable, list[Contestant]] = defaultdict(list)
     for each in contestants:
-        found[tuple(each.diagnoses.items()), same_samples or each.fingerprint].append(each)
+        found[tuple(each.diagnoses.items()), same_samples or each.values].append(each)
     cohorts = list(found.values())
     table = {
         name: dict(zip(methods, cohort, strict=True))
@@ -122,10 +126,8 @@ def arrange(
 
 
 def _same_cohort(one: Contestant, two: Contestant) -> bool:
-    """Whether one is the other with samples left out: pooled, the rest would count twice."""
-    shared = one.diagnoses.keys() & two.diagnoses.keys()
-    alike = all(one.diagnoses[sample] == two.diagnoses[sample] for sample in shared)
-    return bool(shared) and alike and one.genes == two.genes and one.diagnoses != two.diagnoses
+    """Whether two different tasks share samples, which would count twice if they were pooled."""
+    return bool(one.values & two.values) and one.diagnoses != two.diagnoses
 
 
 def _unpaired(one: Contestant, two: Contestant, more: str = "") -> GemsError:

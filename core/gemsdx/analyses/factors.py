@@ -187,7 +187,7 @@ def _sample_size(bench: Bench) -> Analysis:
 
 def _gene_subsets(bench: Bench) -> Analysis:
     genes = len(bench.plan.data.genes)
-    counts = [n for n in GENE_COUNTS if n < genes] or range(1, genes)
+    counts = [n for n in GENE_COUNTS if 2 * n <= genes] or range(1, genes // 2 + 1)
     wanted = {n: bench.trials(variants.fewer_genes, n) for n in counts}
     series = bench.series((yield wanted | {genes: bench.trials()}))
     if len(mean := means(series)) < 2 or genes not in mean:

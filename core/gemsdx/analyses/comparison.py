@@ -128,8 +128,7 @@ def permutation_test(leads: Floats, permutations: int = 10_000, seed: int = 0) -
     for start in range(0, permutations, step):
         swapped = rng.integers(2, size=(min(step, permutations - start), len(leads)), dtype=bool)
         reached.append((swapped @ leads <= 1e-9).sum(axis=0))
-    p: Floats = (1 + np.sum(reached, axis=0)) / (1 + permutations)
-    return p
+    return np.asarray((1 + np.sum(reached, axis=0)) / (1 + permutations), np.float64)
 
 
 def _credit(contestant: Contestant, metric: str) -> Floats:

@@ -159,7 +159,8 @@ def _best_split(
         for word in range(len(marks)):
             bits, marks[word] = marks[word], 0
             while bits:
-                sample = order[gene, np.uintp(64 * word + trailing_zeros(bits))]
+                lowest: int = trailing_zeros(bits)  # type: ignore[call-arg]
+                sample = order[gene, np.uintp(64 * word + lowest)]
                 bits &= bits - 1
                 purity, scale = lower * (whole - weight) + upper * weight, weight * (whole - weight)
                 if purity > best * scale and min_leaf <= seen <= len(members) - min_leaf:

@@ -123,12 +123,12 @@ def _descend(
         spread, extent = spread + abs(rest[i, i]), extent + u[i] * u[i]
     flattest = 1e-9 * (spread + extent) / n + 1e-300
     share = floor = min(1.0, max(0.1 * spread / extent, 1e-4)) if extent > 0 else 1.0
-    state, steps = np.int64(1), 0
+    state, steps = 1, 0
     while steps < limit:
         state, moved, lag, unit = shuffle(order, n, state), 0.0, 0.0, 1.0
         for place in range(n):
-            i = np.uintp(order[place])
-            own, cost = np.uintp(y[i]), costs[i]
+            i = order[place]
+            own, cost = y[i], costs[i]
             curvature = max(rest[i, i] + share * u[i] * u[i], flattest)
             inverse, lowest = 1 / curvature, np.inf
             for m in range(k):

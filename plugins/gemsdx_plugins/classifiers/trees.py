@@ -77,7 +77,8 @@ class RandomForest(Classifier):
         draws = np.random.default_rng(train.seed).multinomial(train.n, chances, self.trees)
         width = train.n_genes
         tries = width**0.5 if self.max_features == "sqrt" else width * self.max_features
-        self.trees_ = grow(train, draws * 1.0, max(1, int(tries)), self.min_leaf, self.max_depth)
+        weights = draws.astype(np.float64)
+        self.trees_ = grow(train, weights, max(1, int(tries)), self.min_leaf, self.max_depth)
 
     def scores(self, X: Array) -> Array:
         xp = X.__array_namespace__()

@@ -135,7 +135,7 @@ def _credit(contestant: Contestant, metric: str) -> Floats:
     """For each sample, the share of repeats that got it right, weighted as the metric would."""
     table, diagnoses = contestant.predictions, contestant.diagnoses
     hits = (table["truth"] == table["prediction"]).groupby(table["sample"].to_numpy()).mean()
-    credit: Floats = hits.loc[list(diagnoses)].to_numpy(dtype=float)
+    credit = np.asarray(hits.loc[list(diagnoses)], np.float64)
     if metric == "accuracy":
         return credit
     _, codes, sizes = np.unique(list(diagnoses.values()), return_inverse=True, return_counts=True)

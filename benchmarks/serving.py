@@ -16,7 +16,7 @@ import time
 import urllib.request
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -62,8 +62,11 @@ def server(command, health, **variables):
             sys.exit(f"{' '.join(command)} did not start.")
         yield port
     finally:
-        for each in (*process.children(recursive=True), process):
-            each.kill()
+        family = [*process.children(recursive=True), process]
+        for each in family:
+            with suppress(psutil.NoSuchProcess):
+                each.terminate()
+        psutil.wait_procs(family, 10)
 
 
 def send(connection, path, body):

@@ -21,7 +21,7 @@ export function readingFields(flags, names, table, hold, changed) {
     if (!takes) control = checkbox(table[name], set);
     else if (takes.includes("|")) control = select([["", "Work it out"], ...takes.split("|")], table[name], set);
     else if (repeats) {
-      control = h("textarea", { rows: 2, placeholder: `${takes}, one on each line` }, table[name]?.join("\n"));
+      control = h("textarea", { rows: 2, placeholder: takes.includes("=") ? takes : "One on each line" }, table[name]?.join("\n"));
       control.onchange = () => set(control.value.split("\n").map((line) => line.trim()));
     }
     return field(id, sentence(name), control, hint);

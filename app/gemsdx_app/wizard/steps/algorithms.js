@@ -2,7 +2,7 @@
 
 import { parseExactly } from "../api.js";
 import { choice, field, input, select } from "../controls.js";
-import { fold, h, sentence } from "../dom.js";
+import { badge, fold, h, sentence } from "../dom.js";
 import { changed, draft } from "../draft.js";
 
 const show = (value) => (typeof value === "string" ? value : JSON.stringify(value ?? "none").replaceAll('"', ""));
@@ -60,7 +60,9 @@ function parameterField(id, entry, link, key, { grid, schema }, plugins) {
   return field(id, full, control, sentence(allowed(schema)));
 }
 
-function card(kind, entry, place, plugins) {
+function card(kind, entry, place, catalog) {
+  const plugins = catalog[kind];
+  const usual = catalog.presets.default[kind].some(({ name }) => same(name, entry.name));
   const links = entry.name.split("+").map((name) => plugins.find((plugin) => same(plugin.name, name)));
   const text = links.map((link) => link?.description ?? "Not installed on this server").join(". Then: ");
   const fields = links.filter(Boolean).flatMap(({ name, grid, parameters }) =>
@@ -77,7 +79,8 @@ function card(kind, entry, place, plugins) {
     more.hidden = !target.checked;
     changed();
   };
-  return choice({ type: "checkbox", value: entry.name, checked, onchange }, entry.name, text, fields.length > 0 && more);
+  return choice({ type: "checkbox", value: entry.name, checked, onchange },
+    [entry.name, usual && badge("default")], text, fields.length > 0 && more);
 }
 
 function chainBuilder(plugins, add) {
@@ -95,10 +98,10 @@ export const algorithmStep = (kind) => (catalog) => {
   const offered = new Set([...catalog.presets.default[kind], ...plugins].map(({ name }) => name));
   const spare = [...offered].filter((name) => !chosen.some((entry) => same(entry.name, name)));
   const cards = h("div.choices", { role: "group", "aria-label": sentence(kind) },
-    [...chosen, ...spare.map((name) => ({ name }))].map((entry, place) => card(kind, entry, place, plugins)));
+    [...chosen, ...spare.map((name) => ({ name }))].map((entry, place) => card(kind, entry, place, catalog)));
   const add = (entry) => {
     draft.study[kind].push(entry);
-    cards.prepend(card(kind, entry, cards.children.length, plugins));
+    cards.prepend(card(kind, entry, cards.children.length, catalog));
     cards.querySelector("input").focus();
     changed();
   };

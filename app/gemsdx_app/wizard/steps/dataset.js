@@ -76,6 +76,7 @@ export function datasetStep({ flags }) {
       read && findings(read),
       ready() && h("div.row", {}, action("button.primary", "Run now", problem, submit),
         h("span.soft", {}, "with the settings in the summary, or go on to change them.")),
+      read?.target && classSizes(read.classes),
     ]);
   }
 
@@ -93,15 +94,16 @@ const overview = (read) => [
     ["First samples", read.first_samples.join(", ")], ["First genes", read.first_genes.join(", ")]]),
 ];
 
-function findings({ target, classes, blockers, notes }) {
+const findings = ({ target, blockers, notes }) => [
+  !target && notice("warn", "Choose the column that holds the diagnoses, or add a file of labels."),
+  blockers.map((text) => notice("bad", text)),
+  notes.length > 0 && notice("plain", notes.join("\n")),
+];
+
+function classSizes(classes) {
   const sizes = Object.entries(classes);
   const largest = Math.max(...Object.values(classes));
-  return [
-    target ? h("section.stack.tight", {}, h("h2", {}, `${count(sizes.length)} diagnoses`),
-      h("div.bars", {}, sizes.slice(0, SHOWN_CLASSES).map(([name, size]) =>
-        [h("span", {}, name), bar(size / largest), h("span", {}, count(size))])))
-      : notice("warn", "Choose the column that holds the diagnoses, or add a file of labels."),
-    blockers.map((text) => notice("bad", text)),
-    notes.length > 0 && notice("plain", notes.join("\n")),
-  ];
+  return h("section.stack.tight", {}, h("h2", {}, `Diagnoses (${count(sizes.length)})`),
+    h("div.bars", {}, sizes.slice(0, SHOWN_CLASSES).map(([name, size]) =>
+      [h("span", {}, name), bar(size / largest), h("span", {}, count(size))])));
 }

@@ -25,8 +25,8 @@ def section(words):
 
 if __name__ == "__main__":
     opening = (
-        "# Commands\n\nThis page is each command's `--help`. Bad input exits with 2. With `--json`, "
-        "a command\nprints nothing else on standard output.\n"
+        "# Commands\n\nThis page is each command's `--help`. Bad input exits with 2. "
+        "With `--json`, a command\nprints nothing else on standard output.\n"
     )
     page = "\n".join([opening, *(section(words) for words, _ in commands())])
     Path(__file__).with_name("commands.md").write_text(page, "utf-8")

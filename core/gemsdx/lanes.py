@@ -13,14 +13,17 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
+from numba import extending
 from numba.core import cgutils, types
-from numba.core.datamodel import models, register_default
-from numba.extending import intrinsic, overload
 
 from gemsdx.arrays import Floats
 from gemsdx.compiled import jit
 
 WIDTH = 8
+
+# Untyped, because callers do not pass the typing context that an intrinsic's signature begins with.
+_numba: Any = extending
+intrinsic: Callable[[Callable[..., Any]], Any] = _numba.intrinsic
 
 _FLOATS, _BITS = ir.VectorType(ir.DoubleType(), WIDTH), ir.VectorType(ir.IntType(64), WIDTH)
 _PLACES = ir.VectorType(ir.IntType(32), WIDTH)
@@ -33,10 +36,12 @@ class _Lanes(types.Type):
 LANES = _Lanes("lanes")
 
 
-@register_default(_Lanes)
-class _Model(models.PrimitiveModel):
+class _Model(_numba.models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, _FLOATS)
+
+
+_numba.register_model(_Lanes)(_Model)
 
 
 def _emit(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -187,7 +192,9 @@ def tag_of_greatest(builder: Any, lanes: Any, mask: Any) -> Any:
 
 def _define(operation: Any, instruction: str) -> None:
     compute = _emit(LANES, LANES, LANES)(lambda builder, a, b: getattr(builder, instruction)(a, b))
-    overload(operation)(lambda a, b: (lambda a, b: compute(a, b)) if a == b == LANES else None)
+    _numba.overload(operation)(
+        lambda a, b: (lambda a, b: compute(a, b)) if a == b == LANES else None
+    )
 
 
 _define(operator.add, "fadd")

@@ -60,7 +60,8 @@ class Predictions:
     def predicted(self) -> Ints:
         """Configurations x samples: the class with the highest score."""
         scores = self.scores if self.offsets is None else self.scores + self.offsets
-        return scores.argmax(axis=2)
+        winners: Ints = scores.argmax(axis=2)
+        return winners
 
     @once
     def confusion(self) -> Ints:

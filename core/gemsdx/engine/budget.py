@@ -34,7 +34,7 @@ def memory_needed(plan: Plan, threads: int) -> int:
     shared = design.inner + 1 == len(plan.layout.choosing[0])
     kept = design.repeats + 4 + (design.inner // 2 if shared else 0)
     scores = plan.size * n * len(plan.data.classes) * kept
-    return 8 * (once * n * p + scores + threads * (each * n * p + _KERNELS * n * n))
+    return int(8 * (once * n * p + scores + threads * (each * n * p + _KERNELS * n * n)))
 
 
 def available_memory() -> int:

@@ -72,7 +72,5 @@ def ranked(plan: Plan, values: Floats, allowed: Bools | None = None) -> Ints:
 
 def all_failed(failures: Iterable[str]) -> GemsError:
     """The error for a study with nothing left to choose."""
-    reasons = listed(failures, 3) or "their scores are not finite numbers"
-    return GemsError(
-        f"Every configuration failed: {reasons}. Correct the study's parameters, or normalize."
-    )
+    reasons = listed(failures, 3) or "their scores overflow without a normalizer"
+    return GemsError(f"Every configuration failed: {reasons.rstrip('.')}. Correct the study.")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
 from threading import TIMEOUT_MAX, Lock
@@ -74,8 +74,11 @@ class Threads:
         try:
             with single_threaded_blas():
                 # Running only a little ahead bounds the results that wait in memory.
-                running = deque(itertools.islice(futures, 8 * count))
+                running = deque(itertools.islice(futures, 12 * count))
                 while running:
+                    if not running[0].done():
+                        # Each waking takes the GIL from a worker, so let short tasks pile up.
+                        wait([running[len(running) // 2]], timeout=0.05)
                     running.extend(itertools.islice(futures, 1))
                     # Once polars has set its signal handler, Ctrl-C ends only a timed wait.
                     yield running.popleft().result(timeout=TIMEOUT_MAX)

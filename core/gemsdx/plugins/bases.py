@@ -211,10 +211,11 @@ class RankingSelector(Selector):
         mask = 2 ** len(merit).bit_length() - 1
         keys = _sort_keys(np.ascontiguousarray(merit, dtype=np.float64), mask)
         keys.partition(count - 1)
-        return np.sort(keys[:count]) & mask
+        best: Ints = np.sort(keys[:count]) & mask
+        return best
 
     def select(self, train: TrainingSet, grid: Grid) -> Sequence[Selection]:
-        chosen = {}
+        chosen: dict[int, Selection] = {}
         for ranker, sizes in grid.shared("rankers", lambda: self._rankers(grid)):
             ranking = ranker.rank(train, min(max(sizes.values()), train.n_genes))
             chosen |= {place: Selection(ranking[:size]) for place, size in sizes.items()}

@@ -63,7 +63,8 @@ def points(plugin: Plugin, given: Mapping[str, Any], shape: Shape) -> list[dict[
     named |= {name: value for name, value in plugin.grid.items() if name not in named}
     axes = {name: _values(plugin, name, value) for name, value in named.items()}
     check_count(math.prod(map(len, axes.values())))
-    estimator, found = prototype(plugin), {}
+    estimator = prototype(plugin)
+    found: dict[str, dict[str, Any]] = {}
     for values in itertools.product(*axes.values()):
         point = dict(zip(axes, values, strict=True))
         try:

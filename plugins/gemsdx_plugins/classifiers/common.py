@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from gemsdx import Array, Floats, Ints, TrainingSet, jit
-from gemsdx_plugins.classifiers.kernels import ClassWeight, balancing_weights
+from gemsdx_plugins.classifiers.kernels import ClassWeight, balancing_weights, is_balanced
 from gemsdx_plugins.classifiers.svm import OneVersusOne
 
 Count = Annotated[int, Field(ge=1)]
@@ -16,9 +16,7 @@ Count = Annotated[int, Field(ge=1)]
 
 def class_weights(train: TrainingSet, class_weight: ClassWeight) -> Floats:
     """What one sample of each class counts for."""
-    if class_weight not in ("none", "balanced", None):
-        raise ValueError(f'class_weight is "none" or "balanced", not {class_weight!r}')
-    return balancing_weights(train) if class_weight == "balanced" else np.ones(train.n_classes)
+    return balancing_weights(train) if is_balanced(class_weight) else np.ones(train.n_classes)
 
 
 def log_softmax(logits: Array) -> Array:

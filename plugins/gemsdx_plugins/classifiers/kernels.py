@@ -53,7 +53,7 @@ def settings(grid: Grid) -> Settings:
                 "rbf": (0, gamma, 0.0),
             }[p["kernel"]]
             place = kernels.setdefault(kernel, len(kernels))
-            solves.append([place, p["C"], p["class_weight"] == "balanced", p["tol"], p["max_iter"]])
+            solves.append([place, p["C"], is_balanced(p["class_weight"]), p["tol"], p["max_iter"]])
         return Settings(np.array(list(kernels), np.float64), np.array(solves, np.float64))
 
     return grid.shared("settings", encode)
@@ -77,6 +77,13 @@ def kernel_matrix(gram: Floats, norms: Floats, genes: int, kernel: Floats) -> Fl
         for j in range(len(flat)):
             flat[j] *= gamma * products[j] + coef0
     return out
+
+
+def is_balanced(class_weight: ClassWeight | None) -> bool:
+    """scikit-learn's dictionaries of weights are refused rather than ignored."""
+    if class_weight not in ("none", "balanced", None):
+        raise ValueError(f'class_weight is "none" or "balanced", not {class_weight!r}')
+    return class_weight == "balanced"
 
 
 def balancing_weights(train: TrainingSet) -> Floats:

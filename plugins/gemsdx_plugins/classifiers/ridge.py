@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from gemsdx import Array, Classifier, Floats, Grid, Shape, TrainingSet
-from gemsdx_plugins.classifiers.kernels import ClassWeight, Positive, balancing_weights
+from gemsdx_plugins.classifiers.kernels import ClassWeight, Positive, balancing_weights, is_balanced
 
 # Below this many training samples, choosing in a wide grid mostly picks noise.
 WIDE_GRID_SAMPLES = 100
@@ -157,7 +157,7 @@ def _fitted(
             else _SampleSpace(train, kernel)
         ),
     )
-    balanced = class_weight == "balanced"
+    balanced = is_balanced(class_weight)
     weights = balancing_weights(train) if balanced else np.ones(train.n_classes)
     members = np.eye(train.n_classes)[train.y]
     fit = train.shared(

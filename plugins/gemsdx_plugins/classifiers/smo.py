@@ -135,60 +135,60 @@ def _solve(
     while alive:
         # Apply the last step, and find the multiplier that gains most from rising.
         for a in range(alive):
-            q = np.uintp(live[a])
+            p = np.uintp(live[a])
             own, first, second = (
                 live[a] * width,
-                np.intp(rising[q]) * width,
-                np.intp(falling[q]) * width,
+                np.intp(rising[p]) * width,
+                np.intp(falling[p]) * width,
             )
-            step, best = fill(steps[q]), fill(-np.inf)
+            step, best = fill(steps[p]), fill(-np.inf)
             for t in range(0, width, WIDTH):
                 change = load(K, second + t) - load(K, first + t)
                 moved = multiply_add(step, change, load(residual, own + t))
                 store(residual, own + t, moved)
                 best = greater(tagged(moved - load(no_rise, own + t), t, mask), best)
-            rising[q] = tag_of_greatest(best, mask)
+            rising[p] = tag_of_greatest(best, mask)
         # Find the partner with which it lowers the objective most.
         for a in range(alive):
-            q = np.uintp(live[a])
-            i = rising[q]
-            own, first = live[a] * width, np.intp(i) * width
-            top, corner, best = fill(residual[q, i]), fill(diagonal[0, i]), fill(-1.0)
+            p = np.uintp(live[a])
+            high = rising[p]
+            own, first = live[a] * width, np.intp(high) * width
+            top, corner, best = fill(residual[p, high]), fill(diagonal[0, high]), fill(-1.0)
             for t in range(0, width, WIDTH):
                 gap = greater(top - load(residual, own + t) - load(no_fall, own + t), fill(0.0))
                 curve = multiply_add(fill(-2.0), load(K, first + t), corner + load(diagonal, t))
                 best = greater(tagged(gap * gap / greater(curve, fill(_FLAT)), t, mask), best)
-            falling[q] = tag_of_greatest(best, mask)
+            falling[p] = tag_of_greatest(best, mask)
         # Move the pair, or finish.
         kept = 0
         for a in range(alive):
-            q = np.uintp(live[a])
-            i, j = rising[q], falling[q]
-            top = residual[q, i] - no_rise[q, i]
-            gap = top - residual[q, j] - no_fall[q, j]
-            spent = iteration >= stops[q, 1]
-            if spent or not gap >= stops[q, 0]:
+            p = np.uintp(live[a])
+            high, low = rising[p], falling[p]
+            top = residual[p, high] - no_rise[p, high]
+            gap = top - residual[p, low] - no_fall[p, low]
+            spent = iteration >= stops[p, 1]
+            if spent or not gap >= stops[p, 0]:
                 lowest = fill(-np.inf)
                 for t in range(live[a] * width, (live[a] + 1) * width, WIDTH):
                     lowest = greater(fill(0.0) - load(residual, t) - load(no_fall, t), lowest)
                 bottom = -greatest(lowest)
-                converged = not (top - bottom >= stops[q, 0] and gap > 0)
+                converged = not (top - bottom >= stops[p, 0] and gap > 0)
                 if spent or converged:
                     unfinished += not converged
                     free, sums = 0, 0.0
                     for t in range(n):
-                        inside = no_rise[q, t] + no_fall[q, t] == 0
-                        free, sums = free + inside, sums + inside * residual[q, t]
-                    biases[q] = sums / free if free else (top + bottom) / 2
+                        inside = no_rise[p, t] + no_fall[p, t] == 0
+                        free, sums = free + inside, sums + inside * residual[p, t]
+                    biases[p] = sums / free if free else (top + bottom) / 2
                     continue
-            ceiling, floor = max(bounds[q, i], 0.0), min(bounds[q, j], 0.0)
-            up, down = ceiling - betas[q, i], betas[q, j] - floor
-            curve = max(diagonal[0, i] + diagonal[0, j] - 2 * K[i, j], _FLAT)
-            steps[q] = size = min(gap / curve, up, down)
-            betas[q, i] = ceiling if size == up else betas[q, i] + size
-            betas[q, j] = floor if size == down else betas[q, j] - size
-            no_rise[q, i], no_fall[q, i] = _BARRED * (size == up), 0.0
-            no_rise[q, j], no_fall[q, j] = 0.0, _BARRED * (size == down)
+            ceiling, floor = max(bounds[p, high], 0.0), min(bounds[p, low], 0.0)
+            up, down = ceiling - betas[p, high], betas[p, low] - floor
+            curve = max(diagonal[0, high] + diagonal[0, low] - 2 * K[high, low], _FLAT)
+            steps[p] = size = min(gap / curve, up, down)
+            betas[p, high] = ceiling if size == up else betas[p, high] + size
+            betas[p, low] = floor if size == down else betas[p, low] - size
+            no_rise[p, high], no_fall[p, high] = _BARRED * (size == up), 0.0
+            no_rise[p, low], no_fall[p, low] = 0.0, _BARRED * (size == down)
             live[kept] = live[a]
             kept += 1
         alive, iteration = kept, iteration + 1

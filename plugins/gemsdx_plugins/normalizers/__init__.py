@@ -8,6 +8,7 @@ from gemsdx_plugins.normalizers.basic import Identity, Log, MinMax, ZScore
 from gemsdx_plugins.normalizers.batch import BatchCorrection
 from gemsdx_plugins.normalizers.counts import LogCpm, LowCounts, SizeFactors
 from gemsdx_plugins.normalizers.imputers import MeanImputer, MedianImputer
+from gemsdx_plugins.normalizers.panel import Panel
 from gemsdx_plugins.normalizers.ranks import Quantile, Rank
 from gemsdx_plugins.normalizers.simple import (
     Absolute,
@@ -39,6 +40,7 @@ def register_normalizers() -> list[Plugin]:
         Plugin("log-cpm", LogCpm(), description="log2 of read counts per million"),
         Plugin("size-factors", SizeFactors(), description="DESeq's median of ratios, for counts"),
         Plugin("low-counts", LowCounts(), description="Drop genes with few reads, as edgeR does"),
+        Plugin("panel", Panel(), description="Keep a few marker genes, before normalizing"),
         Plugin("impute-mean", MeanImputer(), description="Missing values to the gene's mean"),
         Plugin("impute-median", MedianImputer(), description="Missing values to the gene's median"),
         Plugin("batch", BatchCorrection(), description="Remove the training batches' directions"),

@@ -21,7 +21,8 @@ from gemsdx import (
 @brief
 def reciprocal(spread: Floats) -> Floats:
     """1 / spread, and 1 for a constant gene, as in scikit-learn."""
-    return 1 / (spread + (spread == 0))
+    scale: Floats = 1 / (spread + (spread == 0))
+    return scale
 
 
 @brief

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gemsdx import Floats, Ints, RankingSelector, TrainingSet, brief, jit
 
@@ -30,6 +31,8 @@ class _SignalToNoise(RankingSelector):
 
     def merits(self, train: TrainingSet) -> Floats:
         """Problems x genes."""
+        if train.n_classes < 2:
+            raise ValueError("signal to noise needs two classes, not one class")
         return _signal_to_noise(*train.unscaled.moments, self.sides(train.n_classes))
 
     def rank(self, train: TrainingSet, count: int) -> Ints:
@@ -110,7 +113,7 @@ class KruskalWallis(RankingSelector):
 
 
 @jit
-def _kruskal_wallis(order: Ints, ties: Ints, labels: Ints, counts: Ints) -> Floats:
+def _kruskal_wallis(order: Ints, ties: NDArray[np.bool_], labels: Ints, counts: Ints) -> Floats:
     """Walk each gene's sorted samples, skipping those (labelled `k`) that are not in training."""
     n, k = counts.sum(), len(counts)
     statistic, sums = np.empty(len(order)), np.empty(k + 1)

@@ -20,6 +20,8 @@ from gemsdx.trust import assess
 if TYPE_CHECKING:
     import pandas as pd
 
+    from gemsdx.report.panel import Panel
+    from gemsdx.report.plots import Plots
     from gemsdx.trust.assessment import Assessment
 
 
@@ -64,6 +66,20 @@ class Result(Estimate, Sharing):
     def assessment(self) -> Assessment:
         """The intervals, calls and checks."""
         return assess(self)
+
+    @once
+    def panel(self) -> Panel | None:
+        """The smallest panel that does about as well, from a small search of its own."""
+        from gemsdx.report.panel import find_panel
+
+        return find_panel(self)
+
+    @property
+    def plots(self) -> Plots:
+        """The report's plots by name. Each shows in a notebook, and can `save` itself as SVG."""
+        from gemsdx.report.plots import Plots
+
+        return Plots(self)
 
     @once
     def choices(self) -> pd.DataFrame:
@@ -128,6 +144,11 @@ class Result(Estimate, Sharing):
         return (
             self.by(lambda configuration: configuration["classifier"]["name"]) if self.folds else {}
         )
+
+    def _repr_html_(self) -> str:
+        from gemsdx.report.document import notebook
+
+        return notebook(self)
 
     def __repr__(self) -> str:
         metrics = ", ".join(f"{name} {value:.3f}" for name, value in self.metrics.items())

@@ -36,8 +36,12 @@ def plan(
 
 
 def check(plan: Plan, request: Request) -> None:
-    """Refuse a bad name, or a model that could not be exported."""
+    """Refuse a bad name, bad gene sets, or a model that could not be exported."""
     versions.check_name(request.name)
+    if request.gene_sets:
+        from gemsdx.report.gmt import read_gene_sets
+
+        read_gene_sets(request.gene_sets)
     if plan.builds:
         from gemsdx_registry.export import check_exportable
 

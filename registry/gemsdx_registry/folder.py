@@ -17,7 +17,7 @@ from gemsdx.engine.plan import label
 from gemsdx.estimate import Estimate
 from gemsdx.readers.describe import describe
 from gemsdx.result import Result
-from gemsdx_registry import record
+from gemsdx_registry import documents, record
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,6 +33,7 @@ def write(result: Result, request: Request, model: bytes | None, folder: Path) -
     (folder / record.STUDY).write_text(result.study.to_toml(), "utf-8")
     if model is not None:
         (folder / record.ONNX).write_bytes(model)
+    documents.write(result, request, folder)
     summary = {
         **outline(result, request),
         **summarize(result),

@@ -17,6 +17,7 @@ SUMMARY = "result.json"
 STUDY = "study.toml"
 REPORT = "report.html"
 CARD = "card.md"
+PANEL = "panel.toml"
 ONNX = "model.onnx"
 # Each is NAME.json, in the layout that `mlflow.load_table` reads and MLflow's UI shows.
 TABLES = ("predictions", "by_classifier", "choices", "configurations", "genes")

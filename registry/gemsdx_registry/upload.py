@@ -36,14 +36,17 @@ def upload(outline: Mapping[str, Any], ready: Callable[[], Path], run_id: str | 
         runs.log_values(run_id, _params(summary), _metrics(summary), _tags(summary))
         _log_dataset(run_id, summary["data"])
         tables = [f"{table}.json" for table in record.TABLES]
-        for file in (record.SUMMARY, record.STUDY, record.REPORT, record.CARD, *tables):
+        documents = record.REPORT, record.CARD, record.PANEL
+        for file in (record.SUMMARY, record.STUDY, *documents, *tables):
             if (folder / file).exists():
                 client.log_artifact(run_id, str(folder / file))
         if (folder / record.REPORT).exists():
             report = str(runs.viewable(run_id, record.REPORT))
         if checksum := summary["checksum"]:
             _log_model(run_id, (folder / record.ONNX).read_bytes())
-            version = versions.register(name, run_id, checksum).version
+            card = folder / record.CARD
+            text = card.read_text("utf-8", "replace") if card.exists() else ""
+            version = versions.register(name, run_id, checksum, text).version
             client.update_run(run_id, name=f"{name}/{version}")
     return Stored(run_id, version, report)
 

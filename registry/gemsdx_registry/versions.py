@@ -66,13 +66,17 @@ def check_name(name: str) -> None:
         )
 
 
-def register(name: str, run_id: str, checksum: str) -> Version:
-    """Make a run's model the next version of `name`. It appears whole or not at all."""
+def register(name: str, run_id: str, checksum: str, card: str = "") -> Version:
+    """Make a run's model the next version of `name`. It appears whole or not at all.
+
+    The `card` becomes its description, of which MLflow's database holds 5,000 characters.
+    """
     client = workspace.client()
     with workspace.reaching():
         workspace.ensure(client.create_registered_model, name)
         source = f"runs:/{run_id}/{MODEL_FOLDER}"
-        return _version(client.create_model_version(name, source, run_id, {CHECKSUM: checksum}))
+        tags, text = {CHECKSUM: checksum}, card[:5000] or None
+        return _version(client.create_model_version(name, source, run_id, tags, description=text))
 
 
 def exists(name: str) -> bool:

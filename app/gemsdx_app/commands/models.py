@@ -76,7 +76,7 @@ def show(model: Model, json: console.Json = False) -> None:
         console.print_json(found)
         return
     console.say(" @".join([str(version), *version.aliases]), bold=True)
-    if version.description:
+    if version.description not in found["card"]:
         console.paragraph(version.description)
     console.say(f"\n{found['card'].strip()}")
     console.say("\nLineage", bold=True)

@@ -10,6 +10,7 @@ from urllib.parse import quote
 import jinja2
 
 import gemsdx
+from gemsdx.errors import listed
 
 
 def fill(package: str, template: str, /, **values: Any) -> str:
@@ -32,7 +33,9 @@ def _environment(package: str) -> jinja2.Environment:
         ncbi=lambda gene: f"https://www.ncbi.nlm.nih.gov/gene/?term={quote(str(gene), safe='')}",
         thousands="{:,}".format,
         percent=lambda share: f"{share:.1%}" if math.isfinite(share) else "",
+        fixed=lambda value: f"{value:.3f}" if math.isfinite(value) else "",
         probability=_probability,
+        listed=listed,
     )
     return environment
 

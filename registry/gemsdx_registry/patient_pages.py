@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from functools import cache
-from importlib.resources import files
 from pathlib import Path
 
-import jinja2
 import numpy as np
 
-import gemsdx
 from gemsdx.dataset import Dataset
 from gemsdx.errors import GemsError
+from gemsdx.report.page import fill
 from gemsdx_registry import output
 from gemsdx_registry.drivers import Explainer, Explanation
 from gemsdx_registry.prediction import LoadedModel
@@ -48,17 +45,10 @@ def _explained(model: LoadedModel, data: Dataset, rows: list[Row]) -> list[tuple
     ]
 
 
-@cache
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    return environment.from_string((files(__package__) / "patient.html.jinja").read_text("utf-8"))
-
-
 def _document(model: LoadedModel, data: Dataset, patients: list[tuple[Row, Explanation]]) -> str:
     source = Path(str(data.source.get("path", ""))).name
-    return _template().render(
-        patients=patients, model=model, source=source, version=gemsdx.__version__, number=_number
-    )
+    values = {"patients": patients, "model": model, "source": source, "number": _number}
+    return fill("gemsdx_registry", "patient.html.jinja", **values)
 
 
 def _file_names(samples: list[str]) -> list[str]:

@@ -83,20 +83,20 @@ def intervals(
     columns: Mapping[str, Mapping[str, Sequence[float]]],
     title: str,
     stressed: Collection[str] = (),
-    width: float = WIDTH,
 ) -> Plot:
     """A forest plot: in each column, a row's share with the low and high end of its interval."""
     names = list(next(iter(columns.values())))
     left, step = width_of(shortened(name, 52) for name in names) + 16, 21
-    canvas, room = Canvas(width, 48 + step * len(names)), (width - left) / len(columns)
+    canvas, room = Canvas(WIDTH, 48 + step * len(names)), (WIDTH - left) / len(columns)
     bottom = canvas.height - 22
+    ends = (end for rows in columns.values() for row in rows.values() for end in row)
+    scale = linear([*ends, 1.0], percent=True)
     for row, name in enumerate(names):
         if row % 2 == 0:
-            canvas.box(0, 26 + step * row, width, step, "#f5f8f9")
+            canvas.box(0, 26 + step * row, WIDTH, step, "#f5f8f9")
         canvas.text(4, 26 + step * (row + 0.5), shortened(name, 52))
     for number, (heading, rows) in enumerate(columns.items()):
-        start, length = left + room * number + 8, room - 160
-        scale = linear([*(end for row in rows.values() for end in row), 1.0], percent=True)
+        start, length = left + room * number + 8, room - 168
         canvas.text(start + length / 2, 11, heading, "middle", font_weight=600)
         for place, (value, text) in enumerate(scale.ticks.items()):
             x = start + scale.share(value) * length
@@ -108,7 +108,7 @@ def intervals(
             colour, words = CONTRAST if name in stressed else ACCENT, start + length + 52
             if math.isfinite(low + high):
                 canvas.line([(start + scale.share(e) * length, y) for e in (low, high)], colour)
-                canvas.text(words + 6, y, f"{100 * low:.1f} to {100 * high:.1f}", fill=SOFT)
+                canvas.text(words + 6, y, f"({100 * low:.1f} to {100 * high:.1f})", fill=SOFT)
             if math.isfinite(value):
                 canvas.dot(start + scale.share(value) * length, y, 4.0, colour)
             canvas.text(words, y, f"{value:.1%}" if math.isfinite(value) else "none", "end")
@@ -118,7 +118,7 @@ def intervals(
 def confusion(counts: Ints, classes: Sequence[str]) -> Plot:
     """True classes in rows and predicted ones in columns, shaded by their share of the row."""
     names, k = [shortened(name) for name in classes], len(classes)
-    cell, longest = min(64.0, max(300 / k, 30.0), 680 / k), width_of(names)
+    cell, longest = min(max(260 / k, 30.0), 110.0, 680 / k), width_of(names)
     size, turned = min(12.0, 0.9 * cell), longest > cell - 4
     left, top = longest + 32, 30 + (longest if turned else 14)
     canvas = Canvas(left + cell * k + 4, top + cell * k + 4)
@@ -132,7 +132,7 @@ def confusion(counts: Ints, classes: Sequence[str]) -> Plot:
         else:
             canvas.text(x, top - 11, name, "middle")
     canvas.box(left, top, cell * k, cell * k, "#f5f8f9")
-    digits = min(14.0, cell / 2.4, 1.6 * cell / len(str(counts.max())))
+    digits = min(18.0, cell / 2.4, 1.6 * cell / len(str(counts.max())))
     for true, said in np.argwhere(counts).tolist():
         count, x, y = int(counts[true, said]), left + cell * said, top + cell * true
         strength = 0.15 + 0.85 * count / counts[true].sum()

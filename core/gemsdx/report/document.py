@@ -9,6 +9,7 @@ from pathlib import Path
 
 from markupsafe import Markup
 
+from gemsdx.api import default_name
 from gemsdx.caching import once
 from gemsdx.plugins.catalog import catalog
 from gemsdx.readers.describe import summary
@@ -18,7 +19,7 @@ from gemsdx.report.genes import top_genes
 from gemsdx.report.gmt import Paths, paths_of, read_gene_sets
 from gemsdx.report.page import fill
 from gemsdx.report.panel import TOLERANCE
-from gemsdx.report.plots import HEAT_MAP_SAMPLES
+from gemsdx.report.plots import HEAT_MAP_SAMPLES, STEADY_BIN
 from gemsdx.report.rivals import rivals
 from gemsdx.report.samples import samples
 from gemsdx.result import Result
@@ -56,7 +57,12 @@ def render(
         rivals=rivals,
         top_genes=top_genes,
         samples=samples,
-        limits={"tolerance": TOLERANCE, "heat_map": HEAT_MAP_SAMPLES, "set": FEWEST_GENES},
+        limits={
+            "tolerance": TOLERANCE,
+            "heat_map": HEAT_MAP_SAMPLES,
+            "set": FEWEST_GENES,
+            "bin": STEADY_BIN,
+        },
     )
 
 
@@ -73,8 +79,7 @@ class Report:
         self, result: Result, name: str | None, command: str | None, gene_sets: list[Path]
     ) -> None:
         self.result, self.command, self.gene_sets = result, command, gene_sets
-        self.file = Path(str(result.data.source.get("path") or "")).name
-        self.name = name or self.file or "Study"
+        self.name = name or default_name(result.data)
         self.contents: dict[str, str] = {}
         self._failed: set[str] = set()
 
@@ -111,13 +116,13 @@ class Report:
             "Diagnoses and other columns": options.get("labels"),
             "Gene map": options.get("gene_map"),
             "The reference samples of the other lab": source.get("site", {}).get("path"),
-            "Gene sets": self.gene_sets,
+            "Gene sets": [path.name for path in self.gene_sets],
         }
         return [
             (str(file), about)
             for about, files in given.items()
             for file in (files if isinstance(files, list) else [files])
-            if isinstance(file, str | Path)
+            if isinstance(file, str)
         ]
 
     def choices(self) -> list[tuple[str, int]]:

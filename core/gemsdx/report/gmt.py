@@ -5,17 +5,19 @@ from __future__ import annotations
 import csv
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
 from gemsdx.errors import GemsError
-from gemsdx.readers.text import Dialect, open_lines, trimmed
+from gemsdx.readers.text import decode, open_lines, trimmed
 
 Paths = Iterable[str | PathLike[str]] | str | PathLike[str]
 
 _MEASUREMENT = re.compile(r"-?\d+[.,]\d+([eE][-+]?\d+)?|-\d+|0")
+_OTHER_FORMAT = re.compile(r'\A\s*(\[\s*[{"]|[{<])|\0')
+_PADDING = ' "\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}'
 _LAYOUT = "A GMT file has a line for each set: its name, a description and its genes, with tabs."
 
 
@@ -37,29 +39,42 @@ def read_gene_sets(files: Paths) -> list[GeneSet]:
 
 
 def _read(path: Path) -> list[GeneSet]:
+    def refusal(problem: str) -> GemsError:
+        return GemsError(f"{path.name} {problem}. {_LAYOUT}")
+
     if ".gmx" in path.name.lower():
-        raise GemsError(f"{path.name} is a GMX file, with a column for each set. {_LAYOUT}")
+        raise refusal("is a GMX file, with a column for each set")
     try:
         with open_lines(path) as lines:
-            texts = [line for line in lines if not line.startswith(b"#")]
-        dialect = Dialect(_separator(texts))
-        rows = [trimmed(dialect.cells(line)) for line in texts]
+            texts = [decode(line) for line in lines if not line.startswith(b"#")]
+        # A title above the sets, or a set with no genes, has fewer than three cells.
+        rows = [row for row in map(trimmed, _cells(texts)) if len(row) > 2]
     except (OSError, EOFError, zlib.error, csv.Error) as error:
         reason = getattr(error, "strerror", None) or error
         raise GemsError(f"Cannot read the gene sets in {path}: {reason}.") from None
-    # A title above the sets, or a set with no genes, has fewer than three cells.
-    rows = [row for row in rows if len(row) > 2]
-    if not rows or any(b"\0" in line for line in texts[:5]):
-        raise GemsError(f"{path.name} holds no gene set. {_LAYOUT}")
+    if not rows or _OTHER_FORMAT.search("".join(texts[:5])):
+        raise refusal("holds no gene set")
     if sum(any(map(_MEASUREMENT.fullmatch, row[2:10])) for row in rows) >= len(rows) / 2:
-        raise GemsError(f"{path.name} holds measurements, not genes' names. {_LAYOUT}")
+        raise refusal("holds measurements, not genes' names")
     if not any(row[0] for row in rows):
-        raise GemsError(f"The first column of {path.name} is empty. {_LAYOUT}")
-    return [GeneSet(row[0], frozenset(map(str.casefold, filter(None, row[2:])))) for row in rows]
+        raise refusal("has an empty first column")
+    sets = [GeneSet(row[0], _genes(row[2:])) for row in rows]
+    members = frozenset[str]().union(*(each.genes for each in sets[:100]))
+    if sum(row[1].casefold() in members for row in rows[:100]) > len(rows[:100]) / 2:
+        raise refusal("has genes in its second column")
+    return sets
 
 
-def _separator(lines: list[bytes]) -> str:
-    """A tab, unless a spreadsheet saved the file as CSV."""
-    if any(b"\t" in line for line in lines):
-        return "\t"
-    return max(",;|", key=lambda mark: sum(line.count(mark.encode()) for line in lines))
+def _cells(lines: list[str]) -> Iterator[list[str]]:
+    """Cut at tabs, between which a quote is only a letter, unless a spreadsheet saved it as CSV."""
+    rows: Iterable[list[str]] = (line.split("\t") for line in lines)
+    if not any("\t" in line for line in lines):
+        mark = max(",;|", key=lambda each: sum(line.count(each) for line in lines))
+        rows = csv.reader(lines, delimiter=mark, skipinitialspace=True)
+    return ([cell.strip(_PADDING) for cell in row] for row in rows)
+
+
+def _genes(cells: list[str]) -> frozenset[str]:
+    """A cell may hold a typed list, or a gene with its weight as Enrichr writes it."""
+    names = ",".join(cells).casefold().replace(";", ",").split(",")
+    return frozenset(name.strip(_PADDING) for name in names) - {""}

@@ -16,6 +16,8 @@ from gemsdx.report.enrichment import FEWEST_GENES, Enrichment
 from gemsdx.report.panel import TOLERANCE, Panel
 from gemsdx.result import Result
 
+_NAMED_CLASSES = 8
+
 
 def paragraph(result: Result, panel: Panel | None, enrichment: Enrichment | None) -> str:
     """`panel` and `enrichment` are described if the report has them."""
@@ -48,10 +50,13 @@ def _data(result: Result) -> Iterator[str]:
     data, plan = result.data, result.plan
     patients, sizes = int(data.patients.max()) + 1, class_sizes(result)
     origin = f" from {patients:,} patients" if patients < len(data.X) else ""
+    classes = f": {tally(sizes)}"
+    if len(sizes) > _NAMED_CLASSES:
+        classes = f" of {min(sizes.values()):,} to {max(sizes.values()):,} samples"
     yield (
-        f"Expression of {count(len(data.genes), 'gene')} in {len(data.X):,} samples{origin}, in "
-        f"{len(sizes)} classes ({tally(sizes, len(sizes))}), was analysed with gemsdx "
-        f"{gemsdx.__version__} (seed {result.study.seed})."
+        f"Expression of {count(len(data.genes), 'gene')} in {len(data.X):,} samples{origin} was "
+        f"analysed with gemsdx {gemsdx.__version__} (seed {result.study.seed}). There were "
+        f"{len(sizes)} classes{classes}."
     )
     if site := data.source.get("site"):
         yield (
@@ -79,7 +84,7 @@ def _candidates(plan: Plan) -> Iterator[str]:
 def _described(steps: Sequence[Step | Chain]) -> str:
     def one(step: Step) -> str:
         text = step.plugin.description
-        about = [text[0].lower() + text[1:] if text[1:2].islower() else text] * bool(text)
+        about = [text[:1].lower() + text[1:] if not text[1:2].isupper() else text] * bool(text)
         settings = [f"{k} = {_values(v)}" for k, v in step.entry().items() if k != "name"]
         return step.name + f" ({'; '.join(about + settings)})" * bool(about + settings)
 
@@ -131,7 +136,8 @@ def validation(result: Result) -> Iterator[str]:
         if nested
         else f"stratified {len(first.inner):,}-fold cross-validation"
     )
-    yield f"Performance was estimated by {design(result)}."
+    nesting = "nested cross-validation, whose outer loop was " * (len(layout.folds) > 1)
+    yield f"Performance was estimated by {nesting}{design(result)}."
     if plan.size > 1:
         yield (
             f"Within {'each outer' if len(layout.folds) > 1 else 'the'} training set, the "
@@ -143,13 +149,11 @@ def validation(result: Result) -> Iterator[str]:
     yield "Every step was fitted on training samples only."
     if data.patients.max() + 1 < len(data.X):
         yield "A patient's samples, and identical samples, stayed in one fold in both loops."
-    pooled = (
-        "pooled within a repeat and averaged over repeats" if len(result.outer) > 1 else "pooled"
-    )
+    pooled = " of each repeat, and averaged" if len(result.outer) > 1 else ", pooled"
     auc = "in leave-pair-out folds" if result.pairs else "of the same fold"
     widened = ", with the variance raised by half since folds share training samples"
     yield (
-        f"Metrics were computed from the held-out predictions, {pooled}; AUC (Hand and Till) "
+        f"Metrics were computed from the held-out predictions{pooled}; AUC (Hand and Till) "
         f"compared only samples {auc}. The 95% intervals resample patients (Bayesian bootstrap, or "
         f"a jackknife for metrics of scores){widened * (len(layout.folds) > 1)}."
     )

@@ -11,12 +11,14 @@ from gemsdx.errors import suggestion
 from gemsdx.report import charts, rivals
 from gemsdx.report.genes import top_genes
 from gemsdx.report.panel import sizes_for
-from gemsdx.report.svg import ACCENT, COLOURS, INK, Plot
+from gemsdx.report.svg import ACCENT, COLOURS, INK, Plot, shortened
 from gemsdx.result import Result
 from gemsdx.trust.intervals import Interval
 
 # Beyond this, a heat map's samples would be thinner than can be printed.
 HEAT_MAP_SAMPLES = 400
+# Fewer samples than this put a point of the calibration curve almost anywhere.
+STEADY_BIN = 10
 _WORST_CURVES, _OTHER_CURVES = 4, "#b7c3c9"
 _UNDEFINED = Interval(np.nan, np.nan, np.nan)
 
@@ -69,7 +71,8 @@ def _roc(result: Result) -> Plot:
         *colours.items(),
         *[(f"{others} classes with larger areas", _OTHER_CURVES)] * (others > 0),
     ]
-    axes = charts.square("1 - specificity", "Sensitivity", legend)
+    found = f" for {shortened(named[0])}" if len(names) == 2 else ""
+    axes = charts.square("1 - specificity", f"Sensitivity{found}", () if found else legend)
     for name in sorted(curves, key=colours.__contains__):
         # Corners closer than a pixel add only bytes.
         points = dict.fromkeys(map(tuple, (np.round(curves[name] * 600) / 600).tolist()))
@@ -84,11 +87,13 @@ def _roc(result: Result) -> Plot:
 def _calibration(result: Result) -> Plot:
     curve = result.assessment.calibration["curve"]
     axes = charts.square("Probability of the most probable class", "Share right")
-    axes.curve([(b["probability"], b["observed"]) for b in curve], ACCENT, stroke_width=1)
+    steady = [(b["probability"], b["observed"]) for b in curve if b["samples"] >= STEADY_BIN]
+    axes.curve(steady, ACCENT)
     most = max(b["samples"] for b in curve)
     for b in curve:
-        radius = max(2.0, 10 * float(np.sqrt(b["samples"] / most)))
-        axes.dot(axes.x(b["probability"]), axes.y(b["observed"]), radius, ACCENT, stroke="#fff")
+        radius = 3 + 7 * float(np.sqrt(b["samples"] / most))
+        fill = ACCENT if b["samples"] >= STEADY_BIN else "#fff"
+        axes.dot(axes.x(b["probability"]), axes.y(b["observed"]), radius, fill, stroke=ACCENT)
     return axes.finish("Calibration")
 
 

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from gemsdx.dataset import Dataset
 from gemsdx.errors import GemsError
 from gemsdx_registry import versions
@@ -59,10 +61,15 @@ class LoadedModel:
 
     def rows_of(self, data: Dataset) -> list[Row]:
         """A JSON-able row for each sample of a Dataset."""
-        return self.rows(data.genes, data.X, data.samples)
+        X, merge = data.X, self.runtime.training["merge"]
+        # A table that was read without the model may have had its repeats merged the other way.
+        if data.source.get("merge", merge) != merge and (parts := data.source.get("parts")):
+            sizes = np.array([parts.get(gene, 1) for gene in data.genes])
+            X = X * sizes if merge == "sum" else X / sizes
+        return self.rows(data.genes, X, data.samples)
 
     def predict(self, data: Any, **options: Any) -> pd.DataFrame:
-        """A row for each sample of a Dataset, a DataFrame or a file, which `options` help to read.
+        """A row for each sample of a Dataset, DataFrame, AnnData or file (read with `options`).
 
         The `notes` are logged as warnings, and kept in the result's `attrs`.
         """
@@ -70,6 +77,8 @@ class LoadedModel:
             data = self.read(data, **options)
         elif options:
             raise GemsError(f"{', '.join(options)} can only be given with a file's path.")
+        elif hasattr(data, "obs_names") or hasattr(data, "get_column"):  # AnnData, polars
+            data = Dataset(data)
         with refusing():
             frame: pd.DataFrame = (
                 self.runtime.as_frame(self.rows_of(data), data.genes)

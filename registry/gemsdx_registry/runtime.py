@@ -274,10 +274,11 @@ class Runtime:
             values[:, match.places] = given
             return values
         total, count = np.zeros_like(values), np.zeros_like(values)
-        np.add.at(total.T, match.places, np.nan_to_num(given).T)
+        # A sum that lacks a part is missing, while a mean is that of the parts that are there.
+        by_mean = self.training["merge"] == "mean"
+        np.add.at(total.T, match.places, (np.nan_to_num(given) if by_mean else given).T)
         np.add.at(count.T, match.places, ~np.isnan(given).T)
-        divisor = count if self.training["merge"] == "mean" else 1.0
-        np.divide(total, divisor, out=values, where=count > 0)
+        np.divide(total, count if by_mean else 1.0, out=values, where=count > 0)
         return values
 
     def predict_frame(self, frame: Any) -> Any:

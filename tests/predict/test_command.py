@@ -53,6 +53,13 @@ def test_known_diagnoses_are_logged_against_the_version(new, tmp_path, capsys):
     assert len(list(tmp_path.glob("*.html"))) == len(rows)
 
 
+def test_diagnoses_taken_from_the_ids_are_validated(new, split, tmp_path, capsys):
+    data = split[1].replace(samples=[f"{y}-{i}" for i, y in enumerate(split[1].y)])
+    path = save(data, tmp_path / "named.csv")
+    rows = rows_of(capsys, "predict-toy", path, "--class-pattern", "^[^-]+")
+    assert [row["truth"] for row in rows] == data.y.tolist()
+
+
 @pytest.mark.parametrize(
     ("target", "message"),
     [("rows.pdf", "End it in"), ("no/rows.csv", "no folder"), ("new.csv", "is an input")],

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import ndonnx as ndx
 import numpy as np
 import onnx
 import pytest
@@ -20,6 +21,7 @@ from gemsdx.trust import caller
 from gemsdx_registry.export import check_exportable, export
 from gemsdx_registry.prediction import LoadedModel
 from gemsdx_registry.runtime import open_session
+from gemsdx_registry.shortcuts import quick_tracing
 from gemsdx_registry.tracing import ExportError, checked_graph, export_scores
 from support import cohort
 
@@ -116,6 +118,31 @@ def test_products_and_reductions_of_no_rows_are_traced():
     X = cohort().X
     (found,) = open_session(checked_graph(totals, X).SerializeToString()).run(None, {"values": X})
     np.testing.assert_array_equal(found, X.min(axis=1))
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        lambda xp, X, chosen: X[:, :3] @ xp.asarray(np.arange(3.0)),
+        lambda xp, X, chosen: xp.sum(chosen.mT @ chosen, axis=0)[0] + X[:, 0],
+        lambda xp, X, chosen: (X[:, None, :] @ X[:, :, None])[:, 0, 0],
+        lambda xp, X, chosen: xp.max(X, axis=-1, keepdims=True)[:, 0] - xp.min(X, axis=1),
+        lambda xp, X, chosen: xp.astype(xp.all(chosen > 0, axis=0)[0], xp.float64) + X[:, 0],
+        lambda xp, X, chosen: xp.astype(xp.any(xp.floor(X), axis=1), xp.float64),
+    ],
+    ids=["vector", "empty product", "stacks", "extremes", "empty all", "any number"],
+)
+def test_tracing_shortcuts_hold_for_data_that_the_check_never_saw(part):
+    def function(X):
+        xp = X.__array_namespace__()
+        return {"scores": part(xp, X, X[X[:, 0] > 1e6])}
+
+    X = cohort().X
+    with quick_tracing():
+        values = ndx.argument(shape=("samples", X.shape[1]), dtype=ndx.float64)
+        session = open_session(ndx.build({"values": values}, function(values)).SerializeToString())
+    for new in (X, X * 1e7, X * 0):
+        np.testing.assert_allclose(session.run(None, {"values": new})[0], function(new)["scores"])
 
 
 def test_the_file_gives_every_answer_of_the_python_model(searched, model, split):

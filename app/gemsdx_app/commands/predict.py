@@ -48,7 +48,7 @@ def command(
         console.paragraph(note, indent="Note: ", err=True)
 
     validated = None
-    if data_options.keys() & {"target", "labels"}:
+    if data_options.keys() & {"target", "labels", "class_pattern"}:
         from gemsdx_registry import validation
 
         validated = validation.validate(loaded, table)

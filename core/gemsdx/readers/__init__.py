@@ -13,7 +13,13 @@ from gemsdx.errors import GemsError, listed, suggestion
 from gemsdx.readers.assembly import assemble
 from gemsdx.readers.classes import parse_merges
 from gemsdx.readers.formats import read_table
-from gemsdx.readers.genes import GeneMap, apparent_scale, distinct_genes, drop_empty
+from gemsdx.readers.genes import (
+    GeneMap,
+    apparent_scale,
+    blank_infinities,
+    distinct_genes,
+    drop_empty,
+)
 from gemsdx.readers.sheets import join, read_sheet
 from gemsdx.readers.table import Request, Table
 from gemsdx.readers.vocabulary import find
@@ -84,10 +90,11 @@ def read(
 
     scale = apparent_scale(table.X)
     merge = merge or ("sum" if scale == "counts" else "mean")
-    repeated = distinct_genes(
-        table, mapping, merge, [find(k, table.genes) or k for k in request.keep]
-    )
-    if not predicting:
+    kept = [find(name, table.genes) or name for name in request.keep]
+    repeated, parts = distinct_genes(table, mapping, merge, kept)
+    if predicting:
+        blank_infinities(table, request.unneeded(table.genes))
+    else:
         drop_empty(table)
     if not table.genes:
         raise request.error("no named gene with values is left. Check the header and --exclude.")
@@ -101,6 +108,7 @@ def read(
         "scale": scale,
         "merge": merge,
         "repeated": repeated,
+        "parts": parts,
         "options": options,
     }
     return assemble(table, source, from_sheet, excluded, drop, predicting)
@@ -148,10 +156,6 @@ def _check_table(request: Request, table: Table) -> None:
         raise request.error(
             f"sample ids repeat: {listed(repeated, 4)}. Give each sample its own id, and name a "
             "column of patients with --groups. If these are genes, set --samples-in."
-        )
-    if any("\ufffd" in "".join(cells) for cells in (ids, table.genes, *table.columns.values())):
-        table.notes.append(
-            "Some names are not UTF-8 text and show as \ufffd. Save the file as UTF-8."
         )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from gemsdx.readers.fields import separate
 from gemsdx.readers.parsing import read_grid
 from gemsdx.readers.table import Request, Table
-from gemsdx.readers.text import Dialect, Lines, decode
+from gemsdx.readers.text import Dialect, Lines
 from gemsdx.readers.vocabulary import Role, role
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
@@ -24,7 +24,7 @@ def _plain(token: str) -> str:
 def read(request: Request, lines: Lines) -> Table:
     names, kinds = [], []
     for line in lines:
-        text = decode(line).strip()
+        text = line.decode().strip()
         if text.lower().startswith("@data"):
             break
         if match := _ATTRIBUTE.match(text):
@@ -66,7 +66,7 @@ def _rows(lines: Lines, zeros: list[str]) -> Iterator[bytes]:
         elif not re.search(rb"""['"{%\t]""", line):
             yield line
         else:
-            text = decode(line).strip()
+            text = line.decode().strip()
             tokens = _VALUE.findall(re.sub(r",\s*\{[^{}]*\}$|\s%[^'\"]*$", "", text))
             if text.startswith("{"):
                 given = dict(zip(tokens[::2], tokens[1::2], strict=False))

@@ -26,6 +26,8 @@ def unify(cells: Sequence[str], real: Sequence[str] = ()) -> tuple[list[str], li
     """Labels with one spelling each, and '' for none; also the spellings that were changed."""
     usual: dict[str, str] = {}
     spelling = {}
+    if "+" in cells:  # a dash beside a plus is a negative result
+        real = [*real, "-"]
     for label, _ in sorted(Counter(cells).items(), key=lambda item: (-item[1], item[0])):
         plain = spell(float(label)) if _WHOLE.fullmatch(label) else " ".join(label.split())
         absent = label in NO_LABEL and label not in real

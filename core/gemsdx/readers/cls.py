@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from gemsdx.errors import listed
-from gemsdx.readers.text import Lines, decode
+from gemsdx.readers.text import Lines
 from gemsdx.readers.vocabulary import find, tidy
 
 
 def read(lines: Lines) -> tuple[list[str], list[str]]:
     """Each sample's class name, and notes."""
-    rows = [tidy(decode(line)) for line in lines if line.strip()]
+    rows = [tidy(line.decode()) for line in lines if line.strip()]
     if rows and rows[0].lower().startswith("#numeric"):
         raise lines.error("this CLS file holds a continuous trait. Give one with classes.", 1)
     sizes = rows[0].split() if rows else []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from gemsdx.readers.table import Request, Table, count
 from gemsdx.readers.text import Lines, trimmed
 from gemsdx.readers.vocabulary import Role, number, role
 
+_TITLES = (Role.SAMPLE_ID, Role.ID, Role.PATIENT, Role.DIAGNOSIS, Role.SPLIT)
 _NAMES = {"\t": "TSV", ",": "CSV", " ": "space-separated text"}
 
 
@@ -70,30 +72,34 @@ def _producer(header: list[str]) -> str | None:
 
 def _has_header(head: Head, request: Request) -> bool:
     first, *below = head.rows
-    values = [number(cell, head.dialect.decimal) for cell in first]
     if not below:
-        return values[-1] is None or len(values) == 1
+        return number(first[-1], head.dialect.decimal) is None or len(first) == 1
     if len(first) == head.width - 1 or not first[0]:
         return True
     # A label such as "tumor" may open a table that has no header.
     if request.is_named(first[0]) or role(first[0]) not in (None, Role.CLINICAL):
         return True
-    last = [number(cell, head.dialect.decimal) for cell in below[-1]]
-    pairs = list(zip(values, last, strict=False))
+    value_of = partial(number, decimal=head.dialect.decimal)
+    pairs = zip(map(value_of, first), map(value_of, below[-1]), strict=False)
     if any(value is None and other is not None for value, other in pairs):
         return True
+    values, last = [*map(value_of, first)], [*map(value_of, below[-1])]
     if all(value is None for cell, value in zip(first, values, strict=True) if cell):
         return True
-    # Only integer ids are left to tell from values: they differ from each other and from the body.
-    ids = [cell for cell, value in zip(first, values, strict=True) if value is not None]
-    known = request.known_genes | request.known_samples
-    if len(ids) > 2 and len(set(ids)) == len(ids) and known.issuperset(ids):
+    words = {cell for cell, value in zip(first, values, strict=True) if value is None}
+    words.difference_update(*below)
+    if any(request.is_named(word) or (len(word) > 2 and role(word) in _TITLES) for word in words):
         return True
+    ids = [cell for cell, value in zip(first, values, strict=True) if cell and value is not None]
     if values[0] is None and len(ids) > 2 and ids == [str(i + 1) for i in range(len(ids))]:
         return True
-    fractions = [v for v in last if v is not None and math.isfinite(v) and v % 1]
-    distinct = all(cell.isdigit() for cell in ids) and len(set(ids)) > 0.9 * len(ids)
-    return distinct and len(ids) > 2 and 2 * len(fractions) > len(ids)
+    # Only integer ids are left to tell from values: nearly all distinct, and known or unlike them.
+    whole = {cell for cell in ids if cell.isdigit()}
+    if len(ids) < 3 or len(whole) <= 0.9 * len(ids):
+        return False
+    fractions = sum(bool(v is not None and math.isfinite(v) and v % 1) for v in last)
+    down = {row[0] for row in head.rows}
+    return 2 * fractions > len(ids) or request.recognised(whole) > request.recognised(down)
 
 
 def _is_above_header(rows: list[list[str]]) -> bool:
@@ -116,7 +122,8 @@ def _without_header(request: Request, head: Head, grid: Grid) -> Table:
     first = grid.column(0)
     height, width = grid.values.shape
     named = np.isnan(grid.values[:, 0]).mean() > 0.5
-    are_ids = named and height > 1 and len(set(first)) > 0.9 * height
+    distinct = height > 1 and len(set(first)) > 0.9 * height
+    are_ids = distinct and (named or request.recognised(set(first)))
     if (are_ids and width == 2) or first[-1].startswith("__"):
         columns = [f"column {j + 1}" for j in range(width)]
         table = separate(request, "HTSeq", grid.T, first, columns, "columns", skip_samples=[0])

@@ -153,7 +153,10 @@ def _sort_by_content(
     at = np.flatnonzero(is_sample[text.rows] & is_gene[text.columns])
     at = at[np.argsort(text.columns[at], kind="stable")]
     wordy, starts = np.unique(text.columns[at], return_index=True)
+    is_unneeded = request.unneeded(fields)
     for j, places in zip(wordy.tolist(), np.split(at, starts[1:]), strict=False):
+        if is_unneeded(fields[j]):
+            continue
         words = text.words[places]
         numbers = np.count_nonzero(~np.isnan(text.values[is_sample, j]))
         is_error = all(word.startswith("#") for word in words)

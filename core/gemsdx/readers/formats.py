@@ -40,6 +40,12 @@ def reading(path: Path) -> Iterator[None]:
         raise
     except FileNotFoundError:
         raise GemsError(f"There is no file {path}. Check its name and folder.") from None
+    except UnicodeDecodeError as error:
+        near = error.object[max(0, error.start - 20) : error.end + 20].decode(errors="replace")
+        raise GemsError(
+            f"{path.name} is not UTF-8 text: see '{' '.join(near.split())}'. "
+            "Save it as 'CSV UTF-8' or xlsx."
+        ) from None
     except MemoryError:
         raise GemsError(f"{path.name} does not fit in memory. Read fewer samples.") from None
     # Each library has its own exceptions for a damaged file, and few document them.

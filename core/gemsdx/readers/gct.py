@@ -9,14 +9,14 @@ from gemsdx.readers.fields import separate
 from gemsdx.readers.head import read_head
 from gemsdx.readers.parsing import read_grid
 from gemsdx.readers.table import Request, Table
-from gemsdx.readers.text import Lines, decode, trimmed
+from gemsdx.readers.text import Lines, trimmed
 
 _NO_METADATA = {"-666", "-666.0", "na"}
 
 
 def read(request: Request, lines: Lines) -> Table:
-    version = decode(next(lines)).strip('"# \t,;')
-    sizes = re.findall(r'[^\s,;"]+', decode(next(lines, b"")))
+    version = next(lines).decode().strip('"# \t,;')
+    sizes = re.findall(r'[^\s,;"]+', next(lines, b"").decode())
     if len(sizes) not in (2, 4) or not all(size.isdecimal() for size in sizes):
         raise lines.error("a GCT file gives its numbers of genes and samples here. Add them.")
     genes, n, *extra = map(int, sizes)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -82,8 +82,11 @@ class GeneMap:
 
 def distinct_genes(
     table: Table, gene_map: GeneMap | None, merge: str, keep: Sequence[str]
-) -> list[str]:
-    """Drop what has no name, map probes to genes, and merge repeats; give the repeated ids."""
+) -> tuple[list[str], dict[str, int]]:
+    """Drop what has no name, map probes to genes, and merge repeats.
+
+    Gives the ids that repeated, and how many of the file's genes went into each merged one.
+    """
     repeats = {gene for gene, n in Counter(table.genes).items() if n > 1}
     dates = sorted({gene for gene in table.genes if DATE_LIKE.fullmatch(gene)})
     if dates:
@@ -101,7 +104,7 @@ def distinct_genes(
             f"{listed(sorted(twins))}."
         )
     if not (repeats or dropped or gene_map):
-        return []
+        return [], {}
     names = {gene: [gene] for gene in table.genes if gene not in unnamed and gene not in twins}
     if gene_map:
         names = _mapped(table, gene_map, list(names)) | {k: [k] for k in keep if k in names}
@@ -109,14 +112,14 @@ def distinct_genes(
     for j, probe in enumerate(table.genes):
         for gene in names.get(probe, ()):
             members.setdefault(gene, []).append(j)
-    if merged := [gene for gene, columns in members.items() if len(columns) > 1]:
+    if merged := {gene: len(columns) for gene, columns in members.items() if len(columns) > 1}:
         what = "gene with several probes" if gene_map else "repeated gene id"
         table.notes.append(
             f"Merged the values of each {what} by their {merge} ({len(merged):,} in all): "
             f"{listed(merged, 4)}."
         )
     table.X, table.genes = _merged(table.X, list(members.values()), merge), list(members)
-    return sorted(repeats.intersection(members))
+    return sorted(repeats.intersection(members)), merged
 
 
 def _mapped(table: Table, gene_map: GeneMap, probes: list[str]) -> dict[str, list[str]]:
@@ -149,6 +152,13 @@ def _merged(X: Floats, members: list[list[int]], merge: str) -> Floats:
             known = np.count_nonzero(~np.isnan(parts), axis=1)
             merged[genes] = np.nansum(parts, axis=1) / np.where(known, known, np.nan)
     return out
+
+
+def blank_infinities(table: Table, is_unneeded: Callable[[str], bool]) -> None:
+    """Keep an infinite value from stopping a model that does not use its gene."""
+    extremes = np.array([ufunc.reduce(table.X) for ufunc in (np.fmin, np.fmax)])
+    infinite = np.flatnonzero(np.isinf(extremes).any(axis=0))
+    table.X[:, [j for j in infinite if is_unneeded(table.genes[j])]] = np.nan
 
 
 def drop_empty(table: Table) -> None:

@@ -9,7 +9,10 @@ from gemsdx.readers.parsing import read_grid
 from gemsdx.readers.table import Request, Table
 from gemsdx.readers.text import Dialect, Lines, trimmed
 
-_USEFUL = re.compile(r"title|geo_accession|source_name.*|description|platform_id|submission_date")
+_USEFUL = re.compile(
+    rb"!Sample_(title|geo_accession|source_name\w*|characteristics\w*|description|platform_id"
+    rb"|submission_date)\t"
+)
 
 
 def read_metadata(lines: Lines) -> dict[str, list[str]]:
@@ -23,7 +26,7 @@ def read_metadata(lines: Lines) -> dict[str, list[str]]:
             if b"\t" in line[line.rfind(b'"') :] or (more := next(lines, None)) is None:
                 break
             line += b" " + more
-        if line.startswith(b"!Sample_"):
+        if _USEFUL.match(line):
             name, *cells = Dialect().cells(line, lines)
             rows.append((name.removeprefix("!Sample_"), cells))
     n = max((len(trimmed(cells)) for name, cells in rows if name == "geo_accession"), default=0)
@@ -37,8 +40,6 @@ def read_metadata(lines: Lines) -> dict[str, list[str]]:
                 field, value = (part.strip() for part in cell.split(":", 1))
                 field += " (ch2)" * name.endswith("ch2")
                 field = next((f for f in fields if f.casefold() == field.casefold()), field)
-            elif not (name.startswith("characteristics") or _USEFUL.fullmatch(name)):
-                continue
             if value:
                 values = fields.setdefault(field, [""] * n)
                 values[i] = f"{values[i]}; {value}" if values[i] else value

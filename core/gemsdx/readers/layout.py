@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +16,10 @@ from gemsdx.readers.vocabulary import GENE_LIKE, SAMPLE_LIKE, Role, find, key, r
 
 _ENDS_IN_ID = re.compile(r".*([\W_](?i:id|no|nr|number)|[a-z]I[dD])")
 _ABOUT_SAMPLES = (Role.DIAGNOSIS, Role.SPLIT, Role.PATIENT)
+_OF_SAMPLES = (Role.SAMPLE_ID, Role.PATIENT)
+_NUMBERED_SAMPLE = re.compile(r"(s|smp|pt|pat|subj|subject|case)[\W_]?\d+$", re.IGNORECASE)
+_NUMBERED_GENE = re.compile(r"(g|probe|feature)[\W_]?\d+$", re.IGNORECASE)
+_MOST_SAMPLES = 5000
 _LOOK = 2000
 
 
@@ -40,7 +44,7 @@ def arrange(request: Request, name: str, header: list[str], grid: Grid) -> Table
     elif samples_in is None:
         samples_in = next(filter(None, _clues(request, corner, names, ids, grid)), None)
         if samples_in is None:
-            samples_in = _by_shape(request, len(ids), len(names))
+            samples_in = _by_shape(request, corner, len(ids), len(names))
             notes.append(
                 f"Only the shape suggests that the samples are in {samples_in}. "
                 "If they are not, say so with --samples-in."
@@ -134,19 +138,26 @@ def _clues(
     def matches(pattern: re.Pattern[str], cells: list[str]) -> int:
         return sum(bool(pattern.match(cell)) for cell in cells[:_LOOK] + cells[-5:])
 
+    def mostly(pattern: re.Pattern[str], cells: list[str]) -> bool:
+        return 2 * sum(bool(pattern.match(cell)) for cell in cells[:_LOOK]) > len(cells[:_LOOK])
+
     def about_samples(cells: list[str]) -> int:
         return sum(len(cell) > 2 and role(cell) in _ABOUT_SAMPLES for cell in cells)
 
-    def overlap(known: Iterable[str], cells: list[str]) -> int:
+    def telling(cells: list[str]) -> list[str]:
         # Small integers number samples as often as they name genes.
-        plain = {key(cell) for cell in cells if not (cell.isdigit() and int(cell) <= len(cells))}
-        return len(plain.intersection(map(key, known)))
+        return [cell for cell in cells if not (cell.isdecimal() and int(cell) <= len(cells))]
 
     aside = {name.casefold() for name in request.aside}
     if aside:
         yield _side(*(len(aside.intersection(map(str.casefold, cells))) for cells in (names, ids)))
     if request.known_genes:
-        yield _side(overlap(request.known_genes, names), overlap(request.known_genes, ids))
+        for spelling in (str, key):  # the exact names first, which is far quicker
+            known = set(map(spelling, request.known_genes))
+            across, down = (
+                len(known.intersection(map(spelling, telling(c)))) for c in (names, ids)
+            )
+            yield _side(across, down)
     if known := set(map(key, request.known_samples)):
         yield _side(
             *(len(known & set(map(key, cells))) / len(cells) for cells in (ids, names or [""]))
@@ -168,13 +179,23 @@ def _clues(
         yield "columns"
     if {Role.DIAGNOSIS, Role.GROUPING}.intersection(map(role, names)):
         yield "rows"
-    # UCSC Xena writes "sample" above its column of genes.
-    if role(corner) in (Role.SAMPLE_ID, Role.PATIENT) and len(ids) < max(5000, len(names)):
+    # G1, G2 may number groups of samples, so they count as genes only on the longer side.
+    yield _side(
+        mostly(_NUMBERED_SAMPLE, ids) + (len(names) > len(ids) and mostly(_NUMBERED_GENE, names)),
+        mostly(_NUMBERED_SAMPLE, names) + (len(ids) > len(names) and mostly(_NUMBERED_GENE, ids)),
+    )
+    if role(corner) in _OF_SAMPLES and not _far_more(len(ids), len(names)):
         yield "rows"
 
 
-def _by_shape(request: Request, height: int, width: int) -> str:
-    if max(height, width) < max(500, 5 * min(height, width)):
+def _far_more(many: int, few: int) -> bool:
+    return many >= max(500, 5 * few)
+
+
+def _by_shape(request: Request, corner: str, height: int, width: int) -> str:
+    # "sample" may head a column of samples, or begin their row: in Xena's and transposed tables.
+    disputed = role(corner) in _OF_SAMPLES and height < _MOST_SAMPLES
+    if disputed or not _far_more(max(height, width), min(height, width)):
         raise request.error(
             f"nothing shows whether the samples are the {height:,} rows or the {width:,} columns. "
             "Say which with --samples-in rows or --samples-in columns."

@@ -17,7 +17,7 @@ import numpy as np
 from gemsdx.arrays import Floats, Ints, Labels
 from gemsdx.readers import limits
 from gemsdx.readers.grid import Grid
-from gemsdx.readers.text import Dialect, Lines, decode
+from gemsdx.readers.text import Dialect, Lines
 from gemsdx.readers.vocabulary import NO_LABEL, number, tidy
 
 THREADS = min(os.cpu_count() or 1, 8)
@@ -84,7 +84,7 @@ class _Parser:
         cells = line.split(self.mark)
         if len(cells) < self.width or any(cell.strip() for cell in cells[self.width :]):
             raise self.lines.error(
-                f"the row '{decode(cells[0])[:40]}' has {len(cells):,} cells, but the table has "
+                f"the row '{cells[0].decode()[:40]}' has {len(cells):,} cells, but the table has "
                 f"{self.width:,} columns. Complete or delete it, and check its quotes.",
                 line_number,
             )
@@ -103,7 +103,7 @@ class _Parser:
     def _numbers(self, raw: bytes, few: bool) -> Floats:
         """The plain numbers in a run of cells, and NaN for the other cells."""
         if few:
-            cells = decode(raw).split(self.separator)[1:-1]
+            cells = raw.decode().split(self.separator)[1:-1]
             return np.array([number(cell, self.dialect.decimal) for cell in cells], float)
         import polars as pl
 
@@ -124,7 +124,7 @@ class _Parser:
         """Cells as text and as numbers, working out each distinct cell once."""
         codes: dict[bytes, int] = {}
         index = np.array([codes.setdefault(cell, len(codes)) for cell in cells], np.intp)
-        words = [tidy(decode(cell).replace(_QUOTED_SEPARATOR, self.separator)) for cell in codes]
+        words = [tidy(cell.decode().replace(_QUOTED_SEPARATOR, self.separator)) for cell in codes]
         values = np.array([number(word, self.dialect.decimal) for word in words], float)
         return np.array(words, object)[index], values[index]
 

@@ -7,7 +7,7 @@ import numpy as np
 from gemsdx.readers.fields import separate
 from gemsdx.readers.parsing import read_grid
 from gemsdx.readers.table import Request, Table, count
-from gemsdx.readers.text import Dialect, Lines, decode, trimmed
+from gemsdx.readers.text import Dialect, Lines, trimmed
 
 
 def read(request: Request, lines: Lines) -> Table:
@@ -16,7 +16,7 @@ def read(request: Request, lines: Lines) -> Table:
     if len(header) < 4 or any(header[3::2]):
         raise lines.error("a RES header has an empty cell after each sample's name. Restore them.")
     next(lines, b"")  # the samples' descriptions
-    stated = decode(next(lines, b"")).strip()
+    stated = next(lines, b"").decode().strip()
     if not stated.isdecimal():
         raise lines.error("a RES file gives its number of genes here. Add it.")
     grid = read_grid(lines, dialect, len(header), spelled_columns=[1])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -42,6 +42,22 @@ class Request:
     def is_special(self, name: str) -> bool:
         """Whether a row or column may hold ids or labels, which must keep their spelling."""
         return self.is_named(name) or role(name) not in (None, Role.CLINICAL, Role.ANNOTATION)
+
+    def recognised(self, names: set[str]) -> int:
+        """How many names are the model's, gene map's or sample sheet's; 0 if it may be chance."""
+        return max(
+            shared if (shared := len(names & known)) > 0.7 * min(len(names), len(known)) else 0
+            for known in (self.known_genes, self.known_samples)
+        )
+
+    def unneeded(self, genes: Sequence[str]) -> Callable[[str], bool]:
+        """A test for the genes that a model cannot depend on, whatever their values are.
+
+        Any gene may be one of the model's under another name, unless all of those are there.
+        """
+        needed = self.expected_genes
+        sure = bool(needed) and self.known_genes == needed and needed.issubset(genes)
+        return lambda gene: sure and needed.isdisjoint((gene, gene.rpartition(".")[0]))
 
     def error(self, problem: str) -> GemsError:
         return GemsError(f"{self.path.name}: {problem}")

@@ -82,7 +82,7 @@ def _split_lines(path: Path, content: IO[bytes]) -> Iterator[bytes]:
     while line := content.readline(limits.MAX_LINE_BYTES + 1):
         limits.check(path, len(line), limits.MAX_LINE_BYTES, "bytes in a line")
         if not size:
-            if line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0\0\0" in line:
+            if b"\0" in line:
                 raise GemsError(
                     f"{path.name} is neither UTF-8 text nor another format that can be read. "
                     "Save it as 'CSV UTF-8' or xlsx; unpack an archive first."
@@ -100,10 +100,6 @@ def open_lines(path: Path) -> Iterator[Lines]:
         yield Lines(path, _split_lines(path, content), file)
 
 
-def decode(line: bytes) -> str:
-    return line.decode(errors="replace")
-
-
 @dataclass(frozen=True)
 class Dialect:
     """How a table is written. A space as the separator stands for any run of white space."""
@@ -116,11 +112,11 @@ class Dialect:
     def split(self, line: bytes, more: Iterable[bytes] = ()) -> list[str]:
         """A line's cells. A quoted line break draws on `more`."""
         if self.quote.encode() not in line:
-            return decode(line).split(None if self.separator == " " else self.separator)
+            return line.decode().split(None if self.separator == " " else self.separator)
 
         def texts() -> Iterator[str]:
-            yield decode(line.strip() if self.separator == " " else line) + "\n"
-            yield from (decode(following) + "\n" for following in more)
+            yield (line.strip() if self.separator == " " else line).decode() + "\n"
+            yield from (following.decode() + "\n" for following in more)
 
         reader = csv.reader(
             texts(),

@@ -57,6 +57,8 @@ _CLINICAL = frozenset(
 )
 # Abbreviations count only where they begin a name, as in OS_MONTHS. EFS is left out: it is a gene.
 _ENDPOINTS = frozenset({"os", "pfs", "dfs", "dss", "rfs", "dmfs", "pfi"})
+# The commonest ids, which need no slower look.
+_ACCESSION = re.compile(r"(ENS[A-Z]*|ILMN_|cg)?\d[\d.]*|\w*\d(_[a-z])?_at")
 _WORDS = re.compile(r"[A-Z]*[a-z]+\d*|[A-Z]+\d*|\d+")
 _PUNCTUATION = re.compile(r"[\W_]+")
 
@@ -99,7 +101,7 @@ def tidy(cell: str) -> str:
 @functools.lru_cache(maxsize=1 << 17)
 def role(name: str) -> Role | None:
     """The role that a name announces; None for what may be a gene or a sample."""
-    if name == "folD":  # a bacterial gene
+    if _ACCESSION.fullmatch(name) or name == "folD":  # the latter is a bacterial gene
         return None
     if match := _NAME.fullmatch(key(name)):
         return Role[str(match.lastgroup)]

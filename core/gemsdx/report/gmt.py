@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gemsdx.errors import GemsError
-from gemsdx.readers.text import decode, open_lines, trimmed
+from gemsdx.readers.text import open_lines, trimmed
 
 Paths = Iterable[str | PathLike[str]] | str | PathLike[str]
 
@@ -46,7 +46,7 @@ def _read(path: Path) -> list[GeneSet]:
         raise refusal("is a GMX file, with a column for each set")
     try:
         with open_lines(path) as lines:
-            texts = [decode(line) for line in lines if not line.startswith(b"#")]
+            texts = [line.decode(errors="replace") for line in lines if not line.startswith(b"#")]
         # A title above the sets, or a set with no genes, has fewer than three cells.
         rows = [row for row in map(trimmed, _cells(texts)) if len(row) > 2]
     except (OSError, EOFError, zlib.error, csv.Error) as error:

@@ -13,7 +13,7 @@ from common import QUICK, ROOT, geomean, locate, publish, table, timed
 GEMS = Path(sys.executable).with_name("gems")
 STUDY = ROOT / "benchmarks" / "study.toml"
 REPEATS = 1 if QUICK else 5
-# The stock script takes about a minute a set, so the default is the set of median size.
+# The stock script is run in full, which is slow: only one set is timed unless others are named.
 NAMED = [word for word in sys.argv[1:] if not word.startswith("--")]
 
 

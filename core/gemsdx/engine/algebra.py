@@ -103,7 +103,7 @@ def sort_genes(values: Floats) -> tuple[Labels, Bools]:
     order, ties = np.empty(values.T.shape, np.uint32), np.zeros(values.T.shape, np.bool_)
     for start in range(0, len(order), _BLOCK):
         part = slice(start, start + _BLOCK)
-        block = np.ascontiguousarray(values[:, part].T)
+        block = values[:, part].T.copy()
         order[part] = block.argsort(axis=1)
         block.sort(axis=1)
         ties[part, :-1] = block[:, 1:] == block[:, :-1]

@@ -122,7 +122,10 @@ def lay_out(data: Dataset, study: Study) -> Layout:
 
 def _inner_folds(data: Dataset, study: Study, train: Ints) -> list[tuple[Ints, Ints]]:
     if len(set(data.patients[train].tolist())) < 2:
-        raise GemsError("A fold leaves only one patient to train on. Use more, or smaller, folds.")
+        copies = " Samples with identical values count as one patient." if data.copies else ""
+        raise GemsError(
+            f"A fold leaves only one patient to train on. Add patients, or use more folds.{copies}"
+        )
     rng = np.random.default_rng(seed_for(study.seed, train))
     folds = stratified(data.codes[train], data.patients[train], study.design.inner, rng)
     return divide(train, folds)

@@ -126,7 +126,7 @@ def _parents_and_children(
     associated = np.flatnonzero(strength > 1)
     candidates = associated[np.argsort(-strength[associated], kind="stable")]
     separators = np.full((width, max_k + 1), -1)
-    depth = max(min(max_k, evidence.deepest), 0)
+    depth = min(max_k, evidence.deepest)
     count, tried = _interleave(evidence, slots, chosen, candidates, depth, separators)
     genes = slots.genes[:count].copy()
     return Neighbours(genes, separators, int(strength.argmax()), tried < len(candidates))

@@ -61,7 +61,7 @@ class FisherZ:
             basis, freedom = self._unit[gene][:, None], 1
         # The critical values of r^2 / (1 - r^2), where r is the partial correlation.
         left = train.n - np.arange(min(self._depth, train.n) + 1) - max(3, freedom + 1)
-        deepest, left = int(np.count_nonzero(left > 0)) - 1, np.maximum(left, 1)
+        deepest, left = int(np.count_nonzero(left[1:] > 0)), np.maximum(left, 1)
         if freedom == 1:
             critical = np.sinh(-special.ndtri(self._alpha / 2) / np.sqrt(left)) ** 2
         else:

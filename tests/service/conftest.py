@@ -35,7 +35,8 @@ def new(population):
 @pytest.fixture(scope="session")
 def built(server, training):
     """The jobs that built `tumour/1` and `tumour/2`, whose probabilities differ."""
-    first = server.submit(table_of(training), name="tumour", note="First <try>", seed=3)
+    sets = [("gene_sets", ("sets.gmt", b"MARKERS\t-\tgene1\tgene2\tgene3\tgene6\tgene11\n"))]
+    first = server.submit(table_of(training), files=sets, name="tumour", note="First <try>", seed=3)
     second = server.submit(table_of(training), name="tumour", study='classifiers = ["centroid"]')
     jobs = [server.ended(first), server.ended(second)]
     assert [job["status"] for job in jobs] == ["finished"] * 2, jobs

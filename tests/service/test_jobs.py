@@ -26,7 +26,8 @@ def test_a_job_is_an_mlflow_run_with_the_searchs_own_result(
     assert gemsdx.Study.from_toml(study) == found.study
     assert len(server.client.get(f"/api/jobs/{job['id']}/predictions.csv").text.splitlines()) == 61
     report = server.client.get(f"/api/jobs/{job['id']}/report")
-    assert "cohort.tsv" in report.text
+    assert "--gene-sets sets.gmt" in report.text
+    assert "gene-sets-1.gmt" in report.text
     assert "allow-same-origin" not in report.headers["content-security-policy"]
     assert report.headers["content-security-policy"].startswith("sandbox ")
 
@@ -60,6 +61,7 @@ def test_unused_uploads_are_deleted_after_a_day(server, training, same_workspace
         ({"study": '{"seed": -1}'}, "'seed'"),
         ({"study": '{"self": 1}'}, "'self'"),
         ({"name": "a/b"}, "cannot name a model"),
+        ({"files": [("gene_sets", ("empty.gmt", b"no sets"))]}, "empty.gmt"),
         ({"nmae": "a"}, "Field 'nmae'"),
     ],
 )

@@ -16,7 +16,7 @@ from gemsdx import Dataset, GemsError, Study
 from gemsdx.errors import suggestion
 from gemsdx.study import PRESETS
 from gemsdx_app.data_options import FLAGS
-from gemsdx_app.service.uploads import Take, Upload
+from gemsdx_app.service.uploads import Take, Upload, naming
 
 FORM = Form(media_type="multipart/form-data")
 MAX_STUDY_BYTES = 2**20
@@ -96,10 +96,8 @@ class Source:
         for field, upload in self.files:
             several = field in LIST_FLAGS
             paths[field] = [*paths.get(field, ()), upload.path] if several else upload.path
-        try:
+        with naming(upload for _, upload in self.files):
             data = reader(paths.pop("file"), **paths, **json.loads(self.options), **more)
-        except GemsError as error:
-            raise GemsError(self._named(str(error))) from None
         data.source, data.notes = self._named(data.source), self._named(data.notes)
         # A file of one sample's counts lends it its name.
         data.samples[:1] = self._named(data.samples[:1])

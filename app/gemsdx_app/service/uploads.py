@@ -8,7 +8,7 @@ import secrets
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,6 +62,18 @@ class Upload:
         stem = self.name.removesuffix(".gz").rsplit(".", 1)[0]
         text = text.replace(str(self.path), self.name).replace(self.path.name, self.name)
         return text.replace(self.id, stem)
+
+
+@contextmanager
+def naming(uploads: Iterable[Upload]) -> Iterator[None]:
+    """Make an error about these files speak of them as the client knows them."""
+    try:
+        yield
+    except GemsError as error:
+        message = str(error)
+        for upload in uploads:
+            message = upload.named(message)
+        raise GemsError(message) from None
 
 
 def _waiting() -> Path:

@@ -126,7 +126,7 @@ def _run(run_id: str, scheduler: str | None, progress: Progress) -> None:
         request = json.loads((folder / REQUEST).read_bytes())
         files = tuple((field, Upload.at(folder / each)) for field, each in request["files"])
         data = Source(files, json.dumps(request["options"])).read(gemsdx.read, unlabelled="drop")
-        gene_sets = [Upload.at(folder / each) for each in request["gene_sets"]]
+        gene_sets = [Upload.at(folder / each) for each in dict.fromkeys(request["gene_sets"])]
         words = ["gems", "run", data.source["path"], *flags(data), "--study", record.STUDY]
         words += [word for each in gene_sets for word in ("--gene-sets", each.name)]
         with chosen_executor(scheduler) as executor:
@@ -138,5 +138,8 @@ def _run(run_id: str, scheduler: str | None, progress: Progress) -> None:
                 executor=executor,
                 run_id=run_id,
                 command=shlex.join([*words, "--name", request["name"]]),
-                gene_sets=[each.path for each in gene_sets] or None,
+                gene_sets=[
+                    each.path.rename(folder / f"gene-sets-{number}.gmt")
+                    for number, each in enumerate(gene_sets, 1)
+                ],
             )

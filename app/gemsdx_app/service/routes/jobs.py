@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import json
+from threading import Lock
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
 import gemsdx
-from gemsdx.api import default_name
+from gemsdx import api
 from gemsdx_app.service import jobs, uploads
 from gemsdx_app.service.forms import FORM, JobForm, Source
 from gemsdx_app.service.guard import document
-from gemsdx_registry import output, record, runs, versions, workspace
+from gemsdx_registry import output, record, runs, workspace
 
 router = APIRouter(prefix="/jobs", tags=["jobs"])
+
+# The check traces a stranger's plugin to ONNX, which changes process-wide settings.
+_checking = Lock()
 
 
 def _find(id: str) -> runs.Run:
@@ -61,8 +65,9 @@ def submit(request: Request, form: Annotated[JobForm, FORM]) -> dict[str, Any]:
     with uploads.receiving() as take:
         source, study = Source.of(form, take), form.chosen()
         plan = gemsdx.Plan(source.training_data(), study)
-        versions.check_name(name := form.name or default_name(plan.data))
-        gene_sets = [take(each) for each in form.gene_sets]
+        name, gene_sets = form.name or api.default_name(plan.data), [*map(take, form.gene_sets)]
+        with _checking, uploads.naming(gene_sets):
+            api.registry().check(plan, api.Request(name, gene_sets=[g.path for g in gene_sets]))
         order = {
             "name": name,
             "study": study.to_toml(),

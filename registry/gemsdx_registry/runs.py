@@ -65,10 +65,12 @@ class Run:
         import pandas as pd
 
         if name not in self.summary["tables"]:
-            raise GemsError(
-                f"Run {self.id} has no {name} table: its task was '{self.summary['task']}', or it "
-                "was imported with a model alone. Use a run whose task is 'both'."
+            why = (
+                "it was imported with its model alone. Use the workspace that built it"
+                if "origin" in self.summary
+                else f"its task was '{self.summary['task']}'. Use a run whose task is 'both'"
             )
+            raise GemsError(f"Run {self.id} has no {name} table: {why}.")
         return pd.DataFrame(**json.loads(fetch(self.id, f"{name}.json")))
 
 

@@ -256,7 +256,7 @@ def surface(port, folder):
             with closing(browser.new_page(base_url=address)) as page:
                 page.set_default_timeout(300_000)
                 rows.append([size, "Browser", *through_browser(page, path)])
-    rows = [[*row[:2], *(f"{s:.2f} s" for s in row[2:]), "", ""][:5] for row in rows]
+    rows = [[*row[:2], *(f"{s:.3f} s" for s in row[2:]), "", ""][:5] for row in rows]
     header = ["Samples x genes", "Through", "Job", "Report", "Prediction"]
     publish("serving-surface", table(header, rows))
 

@@ -89,8 +89,9 @@ def test_from_upload_to_report_to_promotion_to_diagnosis(page, server, training,
     click(page, "Run now")
 
     expect(page.get_by_role("heading", level=1)).to_have_text("i-lab/1 finished")
-    expect(figure(page, "Accuracy")).to_contain_text(re.compile(r"^(9\d|100)\.\d%"))
-    expect(page.frame_locator("iframe").locator("body")).to_contain_text("<script>")
+    report = page.frame_locator("iframe").locator("body")
+    expect(report).to_contain_text(re.compile(r"Expect (9\d|100)\.\d%"))
+    expect(report).to_contain_text("<script>alert(1)</script>")
     assert page.frames[1].evaluate("origin") == "null"
     expect(page.get_by_role("link", name="Open in MLflow")).to_have_attribute(
         "href", re.compile(f"/#/experiments/\\d+/runs/{page.url[-32:]}")

@@ -1,7 +1,7 @@
 // One run: its progress, and then its result and report.
 
 import { get, post, watch } from "../api.js";
-import { action, badge, count, fill, h, heading, notice, outside, pairs, percent, when } from "../dom.js";
+import { action, badge, count, fill, h, heading, notice, outside, when } from "../dom.js";
 import { diagnoseLink } from "./diagnose.js";
 import { promote } from "./models.js";
 import { active, mlflowLink } from "./runs.js";
@@ -11,16 +11,6 @@ function stage({ status, progress }) {
   if (!progress?.total) return "Reading the data and preparing the search.";
   if (progress.done < progress.total) return `Searching: ${count(progress.done)} of ${count(progress.total)} training sets.`;
   return "Checking the result, and writing the report.";
-}
-
-function figures({ assessment: { intervals, baseline, calling }, selected_genes: genes }) {
-  const estimate = (interval) => interval && [percent(interval.value), " ",
-    h("small", {}, `${percent(interval.low)} to ${percent(interval.high)}`)];
-  return pairs("tiles", [["Accuracy", estimate(intervals?.accuracy)],
-    ["Balanced accuracy", estimate(intervals?.["balanced-accuracy"])],
-    ["Confidently called", estimate(calling?.called)],
-    baseline?.metrics && ["Guessing the largest class", percent(baseline.metrics.accuracy)],
-    genes > 0 && ["Genes used", count(genes)]]);
 }
 
 async function outcome(job, problem) {
@@ -33,12 +23,7 @@ async function outcome(job, problem) {
     promoted.textContent = `${model.name}/${model.version} is now the champion.`;
   };
   return [
-    h("section.card", { "aria-label": "Result" },
-      figures(result),
-      h("p", {}, result.sentences[0]),
-      Object.entries(result.assessment.missed ?? {}).map(([name, found]) =>
-        notice("bad", `Most cases of ${name} are missed: ${percent(found)} are found.`)),
-      result.assessment.checks.map(({ message }) => notice("warn", message)),
+    h("div.stack", {},
       h("div.row.apart", {},
         model && h("div.row", {}, action("button.primary", "Promote to champion", problem, approve),
           diagnoseLink("a.button", model, "Diagnose new patients")),

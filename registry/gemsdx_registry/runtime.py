@@ -227,8 +227,9 @@ class Runtime:
         return self._matched(tuple(genes))
 
     def _match(self, given: tuple[str, ...]) -> Match:
-        names = self._unnumbered([str(name) for name in given])
+        names = [str(name) for name in given]
         matches = match_names([*self.genes, *self.training["lookalikes"]], names)
+        names = self._unnumbered(names, matches)
         homes = {matches[gene]: j for j, gene in enumerate(self.genes) if gene in matches}
         absent = [gene for gene in self.genes if gene not in matches]
         lack = f"{len(absent):,} of the model's {len(self.genes):,} genes"
@@ -248,15 +249,15 @@ class Runtime:
             notes.append(f"Repeated genes were merged by their {self.training['merge']}.")
         return Match(np.array(columns, np.intp), np.array(places, np.intp), repeats, notes)
 
-    def _unnumbered(self, names: list[str]) -> list[str]:
+    def _unnumbered(self, names: list[str], matches: dict[str, str]) -> list[str]:
         """pandas and R tell repeats apart as G, G.1: undo that where training merged repeats."""
-        repeated = set(self.training["repeated"]).intersection(names)
+        repeated = {matches[gene] for gene in self.training["repeated"] if gene in matches}
         if not repeated:
             return names
-        known = {*self.genes, *self.training["lookalikes"]}
+        taken = set(matches.values())
         found = (_NUMBERED_REPEAT.fullmatch(name) for name in names)
         return [
-            each[1] if each and each[1] in repeated and name not in known else name
+            each[1] if each and each[1] in repeated and name not in taken else name
             for name, each in zip(names, found, strict=True)
         ]
 

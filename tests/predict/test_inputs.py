@@ -21,6 +21,8 @@ def test_repeats_are_merged_as_in_training(tmp_path, trained, other):
     model = LoadedModel(export(gemsdx.search(gemsdx.read(path, merge=trained), threads=1)))
     wanted = model.predict(path)["p_a"]
     np.testing.assert_allclose(model.predict(gemsdx.read(path, merge=other))["p_a"], wanted)
+    respelled = frame.set_axis(["tp53", "g1", "g2", "g3", "g4", "tp53.1"], axis=1)
+    np.testing.assert_allclose(model.predict(respelled)["p_a"], wanted)
 
     frame.iloc[0, 5] = np.nan
     frame.to_csv(path, index_label="sample")

@@ -103,6 +103,16 @@ def test_a_bad_value_matters_only_in_a_gene_that_the_model_may_use(load, cell):
             load(text, expected_genes=genes)
 
 
+def test_genes_without_names_never_shift(load):
+    genes = ["gene1", "gene2", "gene3", "gene4"]
+    for line in ("3|250|71|9", "1|3|250|71|9"):
+        assert load(line, expected_genes=genes).X.tolist() == [[3, 250, 71, 9]]
+    with pytest.raises(gemsdx.GemsError, match=r"by position.*needs gene4"):
+        load("250|71|9", expected_genes=genes)
+    with pytest.raises(gemsdx.GemsError, match="'gene1' for sample number 1 is the text"):
+        load("AML|250|71|9", expected_genes=genes)
+
+
 def ods(path):
     def cell(text):
         if text[0].isdigit():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from dataclasses import replace
 from functools import partial
 
@@ -143,9 +144,18 @@ def _without_header(request: Request, head: Head, grid: Grid) -> Table:
 def numbered(request: Request, name: str, grid: Grid, class_column: int | None = None) -> Table:
     """GEMS's own layout: no ids, samples in rows, and the class first if there is one."""
     width = grid.values.shape[1]
-    if class_column is None and (request.target or looks_like_classes(grid.values[:, 0])):
+    if not request.target and f"gene{width}" in request.expected_genes:
+        class_column = None  # the model needs every column, however like a class one may look
+    elif class_column is None and (request.target or looks_like_classes(grid.values[:, 0])):
         class_column = 0
     fields = ids_of("gene", width - (class_column is not None))
+    beyond = request.expected_genes.difference(fields)
+    if beyond and all(re.fullmatch(r"gene\d+", gene) for gene in request.expected_genes):
+        raise request.error(
+            f"its {count(len(fields), 'gene')} have no names, so they are matched by position, and "
+            f"the model needs {max(beyond, key=lambda gene: int(gene[4:]))}. Give every column of "
+            "the training table, with NaN where a value is missing."
+        )
     if class_column is not None:
         fields.insert(class_column, "class")
     table = separate(request, name, grid, fields, None, request.samples_in or "rows")

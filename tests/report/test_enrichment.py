@@ -84,6 +84,7 @@ def test_a_file_as_people_save_it_gives_the_same_sets(content, tmp_path):
     ("content", "cause"),
     [
         (b"", "no gene set"),
+        (GMT.replace("GROWTH", "").encode(), "no name, on the line that holds EGFR"),
         (b"A\tTP53\tBAX\tMYC\nB\tMYC\tTP53\tEGFR\n", "second column"),
         (b"TP53\nBAX\n", "no gene set"),
         (b"SET about TP53 BAX\n", "no gene set"),

@@ -101,7 +101,7 @@ KINDS = {
         "leave-one-batch-out cross-validation (3 batches)",
     ),
     "given folds": (lambda: cohort(folds=np.arange(45) % 5), {}, "on 5 given folds"),
-    "new class": (with_new_class, {}, "a given split into"),
+    "new class": (with_new_class, {}, "No training sample was type3"),
     "one tested class": (with_one_tested_class, {}, "a given split into"),
     "operating point": (
         lambda: cohort(classes=2),

@@ -45,7 +45,7 @@ def _purpose(result: Result) -> Iterator[str]:
     yield f"Tells apart {listed(model.classes, 40)}, from gene expression."
     scale = result.data.source.get("scale")
     units = {"counts": ", as read counts", None: ""}.get(scale, f", on a {scale} scale")
-    yield f"Needs {count(len(model.genes), 'gene')}{units}: {listed(result.genes or model.genes)}."
+    yield f"Needs {count(len(model.genes), 'gene')}{units}: {listed(model.genes)}."
     yield (
         "Gives a prediction, probabilities, the plausible diagnoses and a status. Act only on "
         "'called'; 'ambiguous' and 'unfamiliar' are no-calls."
@@ -62,6 +62,7 @@ def _performance(result: Result) -> Iterator[str]:
 
 
 def _cautions(result: Result) -> Iterator[str]:
+    yield from methods.untrained(result)
     for check in result.assessment.checks:
         if check.name == "misclassified":
             yield f"Steadily misclassified in validation: {count(len(check.subjects), 'sample')}."

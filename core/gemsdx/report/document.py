@@ -24,6 +24,7 @@ from gemsdx.report.rivals import rivals
 from gemsdx.report.samples import samples
 from gemsdx.result import Result
 
+_FAILURES = 5
 _SECTION = Markup('<section id="{}"><h2>{}</h2>\n{}</section>\n')
 _FAILED = Markup('<p class="warning failed">This section could not be made. {}: {}</p>')
 
@@ -53,7 +54,8 @@ def render(
         metrics=catalog().plugins["metrics"],
         final=methods.final(result),
         summary=summary,
-        design=methods.design,
+        design=methods.design(result),
+        cautions=_cautions(result),
         rivals=rivals,
         top_genes=top_genes,
         samples=samples,
@@ -68,8 +70,20 @@ def render(
 
 def notebook(result: Result) -> str:
     """The answer, the checks and the confusion matrix, with no style that could leak out."""
-    values = {"assessment": result.assessment, "final": methods.final(result)}
+    values = {
+        "assessment": result.assessment,
+        "final": methods.final(result),
+        "cautions": _cautions(result),
+    }
     return fill(__package__, "notebook.html.jinja", result=result, **values)
+
+
+def _cautions(result: Result) -> list[str]:
+    failures = [f"Left out of the choice: {failure}" for failure in result.failures[:_FAILURES]]
+    if more := result.failures[_FAILURES:]:
+        failures.append(f"The run's summary lists {len(more):,} more failures.")
+    checks = [check.message for check in result.assessment.checks]
+    return [*checks, *methods.untrained(result), *result.warnings, *failures]
 
 
 class Report:

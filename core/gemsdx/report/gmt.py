@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
-from gemsdx.errors import GemsError
+from gemsdx.errors import GemsError, listed
 from gemsdx.readers.text import open_lines, trimmed
 
 Paths = Iterable[str | PathLike[str]] | str | PathLike[str]
@@ -56,8 +56,9 @@ def _read(path: Path) -> list[GeneSet]:
         raise refusal("holds no gene set")
     if sum(any(map(_MEASUREMENT.fullmatch, row[2:10])) for row in rows) >= len(rows) / 2:
         raise refusal("holds measurements, not genes' names")
-    if not any(row[0] for row in rows):
-        raise refusal("has an empty first column")
+    for row in rows:
+        if not row[0] or row[0].startswith(("http://", "https://")):
+            raise refusal(f"has a set with no name, on the line that holds {listed(row[2:], 3)}")
     sets = [GeneSet(row[0], _genes(row[2:])) for row in rows]
     members = frozenset[str]().union(*(each.genes for each in sets[:100]))
     if sum(row[1].casefold() in members for row in rows[:100]) > len(rows[:100]) / 2:

@@ -9,6 +9,7 @@ import numpy as np
 
 import gemsdx
 from gemsdx.engine.plan import Plan, label
+from gemsdx.errors import listed
 from gemsdx.plugins.steps import Chain, Step
 from gemsdx.readers.describe import tally
 from gemsdx.readers.table import count
@@ -41,6 +42,14 @@ def class_sizes(result: Result) -> dict[str, int]:
     return dict(zip(map(str, data.classes), np.bincount(data.codes).tolist(), strict=True))
 
 
+def untrained(result: Result) -> list[str]:
+    """A sentence on the classes that only the test part of a split holds, if there are any."""
+    data = result.data
+    absent = np.setdiff1d(data.codes, data.codes[result.plan.layout.final])
+    names = listed(data.classes[absent])
+    return [f"No training sample was {names}, so no model could predict that."] * bool(names)
+
+
 def final(result: Result) -> str:
     """The final configuration."""
     return ", then ".join(map(label, result.best.values()))
@@ -58,6 +67,7 @@ def _data(result: Result) -> Iterator[str]:
         f"analysed with gemsdx {gemsdx.__version__} (seed {result.study.seed}). There were "
         f"{len(sizes)} classes{classes}."
     )
+    yield from untrained(result)
     if site := data.source.get("site"):
         yield (
             f"Of these samples, {site['samples']:,} came from the laboratory for which the model "

@@ -26,8 +26,6 @@ from gemsdx.study import Study
 from gemsdx.trust.intervals import Interval
 
 SIZES = (5, 10, 20, 50, 100, 200)
-# So many classes, which share out the genes, are offered this size too.
-_MANY_CLASSES, _LARGEST = 10, 500
 TOLERANCE = 0.02
 # Past this many inner splits, as under leave-one-out, each outer fold uses only its first few.
 _INNER_SPLITS = 110
@@ -107,8 +105,7 @@ def yardstick(result: Result) -> Metric:
 
 def sizes_for(result: Result) -> list[int]:
     """The sizes to try: none without an outer loop, or with too few genes."""
-    sizes = SIZES + (_LARGEST,) * (len(result.data.classes) >= _MANY_CLASSES)
-    return [size for size in sizes if size < len(result.data.genes) and result.folds]
+    return [size for size in SIZES if size < len(result.data.genes) and result.folds]
 
 
 def find_panel(result: Result) -> Panel | None:

@@ -77,7 +77,8 @@ def upper_tail(hits: Ints, sizes: Ints, drawn: int, total: int) -> Floats:
     distinct, places = np.unique(sizes, return_inverse=True)
     size, count = distinct[:, None], np.arange(drawn, -1, -1)
     masses = np.exp(ways(size, count) + ways(total - size, drawn - count) - ways(total, drawn))
-    return np.minimum(masses.cumsum(axis=1)[places, drawn - hits], 1)
+    tails: Floats = masses.cumsum(axis=1)[places, drawn - hits]
+    return np.minimum(tails, 1)
 
 
 def benjamini_hochberg(p: Floats) -> Floats:

@@ -135,7 +135,7 @@ def _heat_map(result: Result) -> Plot:
     drawn = {k: v[np.arange(0, len(v), step).astype(np.intp)] for k, v in members.items()}
     order = sorted(range(len(top.genes)), key=lambda g: list(drawn).index(top.genes[g].highest_in))
     return charts.heat_map(
-        top.z[np.ix_(order, np.concatenate(list(drawn.values())))],
+        top.z[order][:, np.concatenate(list(drawn.values()))],
         [top.genes[g].name for g in order],
         {name: len(rows) for name, rows in drawn.items()},
     )

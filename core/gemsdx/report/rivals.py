@@ -23,7 +23,8 @@ def rivals(result: Result) -> dict[str, Estimate]:
 
 
 def _rivals(result: Result) -> dict[str, Estimate]:
-    plan, found = result.plan, {}
+    plan = result.plan
+    found: dict[str, Estimate] = {}
     stages = dict(zip(_KINDS, (plan.classifiers, plan.selectors, plan.normalizers), strict=True))
     for kind, steps in stages.items():
         if len({step.name for step in steps}) > 1:

@@ -14,8 +14,8 @@ from gemsdx.arrays import Floats, Labels
 from gemsdx.dataset import Dataset
 from gemsdx.engine.nested import search
 from gemsdx.model import Model
-from gemsdx.scoring import calibrated
 from gemsdx.study import Study
+from gemsdx.trust import caller
 
 _CHECKS = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
 
@@ -54,6 +54,7 @@ class GemsClassifier(ClassifierMixin, BaseEstimator):
         data = Dataset(X, y, genes=getattr(self, "feature_names_in_", None), groups=groups)
         self.result_ = search(data, study, threads=self.threads)
         self.classes_, self.best_ = data.classes, self.result_.best
+        self._rule = caller(self.result_).rule
         return self
 
     def _inputs(self, X: Any) -> tuple[Model, Floats]:
@@ -68,7 +69,7 @@ class GemsClassifier(ClassifierMixin, BaseEstimator):
         return model.predict(values)
 
     def predict_proba(self, X: Any) -> Floats:
-        """Probabilities, calibrated on out-of-fold scores."""
+        """Probabilities, as the registered model of this search would give them."""
         model, values = self._inputs(X)
-        shares: Floats = calibrated(model.scores(values), self.result_.final.sharpness)
+        shares: Floats = self._rule.diagnose(model.scores(values))[0]
         return shares

@@ -75,7 +75,7 @@ class Study(BaseModel):
     task: Literal["build", "estimate", "both"] = "both"
     metric: str = Field(default_factory=lambda: _default_study()["metric"])
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
-    positive: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
+    positive: str | None = None
     sensitivity: Fraction | None = None
     prevalence: Fraction | None = None
     coverage: Fraction = 0.9
@@ -91,6 +91,11 @@ class Study(BaseModel):
             raise GemsError(_explain(error)) from None
 
     _words = field_validator("task", "metric", mode="before")(_word)
+
+    @field_validator("positive", mode="before")
+    @classmethod
+    def _label_as_text(cls, value: Any) -> Any:
+        return value if value is None or isinstance(value, list | dict) else str(value)
 
     @field_validator("normalizers", "selectors", "classifiers", mode="before")
     @classmethod

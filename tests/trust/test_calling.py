@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 import gemsdx
 from gemsdx import simulate, trust
 from gemsdx.trust import conformal
-from gemsdx.trust.calling import AMBIGUOUS, CALLED, CAUSES, UNFAMILIAR
+from gemsdx.trust.calling import AMBIGUOUS, CALLED, CAUSES, UNFAMILIAR, Rule
+from gemsdx.trust.novelty import Limits
 from support import cohort, shared
 
 PANEL = {
@@ -217,3 +218,20 @@ def test_khans_foreign_samples_are_not_called():
     khan = gemsdx.read(shared("cohorts/khan.tsv.gz"), target="class", folds="split")
     call = build(khan.take(khan.folds == "train").replace(folds=None))
     assert not (call(khan.X[khan.y == "non-SRBCT"]).status == CALLED).any()
+
+
+def test_nearly_all_of_a_well_separated_cohort_is_called():
+    rng, y = np.random.default_rng(0), np.arange(1090) % 3
+    X = rng.normal(size=(len(y), 300)) + rng.normal(size=(3, 300))[y]
+    calls = build(gemsdx.Dataset(X[:90], y[:90]))(X[90:])
+    assert np.mean(calls.status == AMBIGUOUS) < 0.02
+    assert np.mean(calls.status == CALLED) > 0.9
+
+
+def test_an_odd_sample_needs_a_wider_lead():
+    limits = Limits(np.zeros(5), np.ones(5), typical=0.4)
+    rule = Rule(1.0, np.zeros(2), np.zeros(2), np.full(2, 0.5), limits, coverage=0.9)
+    leads, oddness = np.array([1.0, 4.3, 4.5, 50]), np.array([0.3, 0.8, 0.8, 1.1])
+    calls = rule.call(np.outer(leads, [1, 0]), np.outer(oddness, [0, 0, 0, 1, 0]))
+    # At twice the typical oddness, the lead must be twice log(0.9 / 0.1), which is 4.39.
+    assert calls.status.tolist() == [CALLED, AMBIGUOUS, CALLED, UNFAMILIAR]

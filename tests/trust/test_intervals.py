@@ -117,3 +117,11 @@ def test_task_one_shows_no_estimate():
     assert found.intervals == found.calling == {}
     assert found.calls.empty
     assert "%" not in json.dumps(found.to_dict(), allow_nan=False)
+
+
+def test_a_log_loss_without_errors_allows_for_one():
+    result = gemsdx.search(cohort(40, classes=2, effect=4))
+    assert result.metrics["accuracy"] == 1
+    loss = result.assessment.intervals["log-loss"]
+    doubt = 1 - result.assessment.outer.probabilities.max(axis=1)
+    assert loss.high > loss.value + 0.9 * -np.log(np.median(doubt)) / 41

@@ -45,6 +45,7 @@ class Rule:
 
     Probabilities are the softmax of (scores + `prior`) * `sharpness`, and the prediction is the
     highest of scores + `offsets`. A class is plausible from its `cutoffs` probability upward.
+    `coverage` is the probability that always suffices.
     """
 
     sharpness: float
@@ -52,11 +53,12 @@ class Rule:
     offsets: Floats
     cutoffs: Floats
     limits: Limits
+    coverage: float
 
     def among(self, classes: Ints) -> Rule:
         """The rule for a model that knows only some of the classes."""
         parts = self.prior[classes], self.offsets[classes], self.cutoffs[classes]
-        return Rule(self.sharpness, *parts, self.limits)
+        return Rule(self.sharpness, *parts, self.limits, self.coverage)
 
     def diagnose(self, scores: Array) -> tuple[Array, Array, Array]:
         """The probabilities, the prediction and the conformal set, which may be empty."""
@@ -76,10 +78,11 @@ class Rule:
         excess = self.limits.excess(measures)
         novelty, cause = xp.max(excess, axis=1), xp.argmax(excess, axis=1)
 
-        # A sample that is odd, or conforms to no class, keeps its runner-up in play.
-        runner_up = xp.argmax(xp.where(self.marks(prediction), -np.inf, scores), axis=1)
-        odd = (excess[:, 2] > self.limits.typical) | ~xp.any(conforming, axis=1)
-        plausible = conforming | self.marks(prediction) | (odd[:, None] & self.marks(runner_up))
+        # A sample that is in doubt, or conforms to no class, keeps its runner-up in play.
+        predicted = self.marks(prediction)
+        runner_up = xp.argmax(xp.where(predicted, -np.inf, scores), axis=1)
+        doubt = self._in_doubt(scores, predicted, excess[:, 2]) | ~xp.any(conforming, axis=1)
+        plausible = conforming | predicted | (doubt[:, None] & self.marks(runner_up))
         sure = ~_several(plausible)
         if possible is not None:
             plausible = plausible | possible
@@ -88,6 +91,18 @@ class Rule:
         return Calls(
             scores, probabilities, prediction, plausible, status, novelty, cause, undecided
         )
+
+    def _in_doubt(self, scores: Array, predicted: Array, oddness: Array) -> Array:
+        """The odd samples whose lead is too small for their oddness.
+
+        A sample twice as far out as is typical has twice the noise in its scores, so its
+        prediction must still be as probable as `coverage` at twice the temperature.
+        """
+        xp, typical = scores.__array_namespace__(), self.limits.typical
+        odd = oddness > typical
+        sharpness = self.sharpness * typical / xp.where(odd, oddness, typical)
+        tempered = calibrated(scores + xp.asarray(self.prior), sharpness[:, None])
+        return odd & ~xp.any(predicted & (tempered >= self.coverage), axis=1)
 
 
 def _several(marks: Array) -> Array:

@@ -134,7 +134,7 @@ def _rule(plan: Plan, choice: Choice, limits: Limits) -> Rule:
     probabilities = calibrated(held_out.scores[0] + prior, sharpness)
     patients = plan.data.patients[held_out.rows]
     cutoffs = conformal.cutoffs(probabilities, held_out.truth, patients, study.coverage)
-    return Rule(sharpness, prior, choice.offsets, cutoffs, limits)
+    return Rule(sharpness, prior, choice.offsets, cutoffs, limits, study.coverage)
 
 
 def _caller(plan: Plan, model: Model, configuration: int, rule: Rule) -> Caller:

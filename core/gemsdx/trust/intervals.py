@@ -129,7 +129,8 @@ class Resampler:
     def jackknife(self, metric: Metric, value: Floats, repeats: Sequence[Predictions]) -> Floats:
         """Ends from the standard error that leaving out groups of patients gives.
 
-        A share gets Korn and Graubard's interval, a loss one on the log scale.
+        A share gets Korn and Graubard's interval, a loss one on the log scale. Most of a loss
+        comes from confident errors, which a small cohort may lack, so its high end allows for one.
         """
         first = repeats[0]
         classes = np.zeros(self.count, np.intp)
@@ -152,7 +153,9 @@ class Resampler:
             error = np.sqrt(self._inflation * (groups - 1) * values.var(axis=0))
             reach = stdtrit(groups - 1, 1 - TAIL) * error
             if not metric.greater_is_better and np.all(values > 0):
-                return np.array([value * np.exp(-reach / value), value * np.exp(reach / value)])
+                error_cost = metric.function(_with_an_error(first))[0] - metric.function(first)[0]
+                high = value * np.exp(reach / value) + np.fmax(error_cost, 0) * self._samples_each
+                return np.array([value * np.exp(-reach / value), high])
             if np.any(values < 0) or np.any(values > 1):
                 return np.array([value - reach, value + reach])
             # A ranking is known no better than its smaller side, however many stand on the other.
@@ -161,6 +164,15 @@ class Resampler:
         hits, misses = value * size, (1 - value) * size
         low = np.where(hits > 0, betaincinv(hits, misses + 1, TAIL), 0)
         return np.array([low, np.where(misses > 0, betaincinv(hits + 1, misses, 1 - TAIL), 1)])
+
+
+def _with_an_error(predictions: Predictions) -> Predictions:
+    """With one more sample: a copy of the one of median confidence, whose runner-up is right."""
+    count = len(predictions.truth)
+    typical = predictions.probabilities[0].max(axis=1).argsort()[count // 2]
+    more = predictions.take(np.append(np.arange(count), typical))
+    more.truth[-1] = more.scores[0, -1].argsort()[-2]
+    return more
 
 
 def _tails(draws: Floats) -> Floats:

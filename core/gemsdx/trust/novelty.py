@@ -100,7 +100,7 @@ def with_weakness(measures: Array, scores: Array) -> Array:
 class Limits:
     """Each measure's `usual` value and the `reach` from it at which a sample is unfamiliar.
 
-    The two biological measures add up. A sum above `typical` is too odd for a call.
+    The two biological measures add up. A sum above `typical` needs a wider lead for a call.
     """
 
     usual: Floats

@@ -129,7 +129,7 @@ def test_damping_ignores_constant_genes():
 
 
 def test_soft_weights_follow_the_analysis_of_variance():
-    data = cohort()
+    data = cohort(45, 400)
     ratio = f_classif(data.X, data.y)[0] * 2 / 42
     share = ratio / (1 + ratio)
     squares = sum(w * share**p / np.mean(share**p) for p, w in [(1, 1), (2, 4), (4, 1)]) / 6
@@ -182,3 +182,21 @@ def test_the_presets_have_the_published_grids():
     companion = gemsdx.Plan(data, gemsdx.Study.load("sensitivity-study"))
     assert companion.metric.name == "auc"
     assert list(map(len, companion.classifiers)) == [7, 21, 60, 7]
+
+
+@pytest.mark.parametrize("markers", [0, 5, 2000])
+def test_weights_level_out_only_when_every_gene_carries_the_signal(markers):
+    rng, y = np.random.default_rng(0), np.arange(660) % 2
+    X = rng.normal(size=(len(y), 2000))
+    X[:, :markers] += np.outer(y, rng.choice([-1, 1], markers)) * (2 if markers == 5 else 0.2)
+    model = gemsdx.search(gemsdx.Dataset(X[:60], y[:60]), gemsdx.Study(task="build")).model
+    weights = model.steps[-1].weights
+    assert (weights.min() > 0.5) == (markers == 2000)
+    if markers:
+        assert np.mean(model.predict(X[60:, model.inputs]) == y[60:]) > 0.95
+
+
+def test_a_strong_shift_of_every_gene_as_in_a_batch_does_not_level_the_weights():
+    rng, y = np.random.default_rng(0), np.arange(60) % 2
+    X = rng.normal(size=(60, 2000)) + np.outer(y, rng.normal(size=2000))
+    assert SoftWeights().fit(X, y).weights_.min() < 0.1

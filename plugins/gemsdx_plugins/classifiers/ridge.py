@@ -146,7 +146,7 @@ class _GeneSpace:
 
 
 def _fitted(
-    train: TrainingSet, kernel: str, penalty: float, readout: str, class_weight: str
+    train: TrainingSet, kernel: str, penalty: float, readout: str, class_weight: ClassWeight
 ) -> tuple[_SampleSpace | _GeneSpace, Fit]:
     """One configuration. Penalties share their kernel, and readouts share their solution."""
     space: _SampleSpace | _GeneSpace = train.shared(

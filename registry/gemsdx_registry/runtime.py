@@ -187,7 +187,10 @@ def describe_matches(matches: dict[str, str], genes: Iterable[str]) -> list[str]
 
 
 class Match(NamedTuple):
-    """Where a table holds the model's genes: `columns[i]` gives the model's gene `places[i]`."""
+    """Where a table holds the model's genes: `columns[i]` gives the model's gene `places[i]`.
+
+    They are in the model's order.
+    """
 
     columns: NDArray[np.intp]
     places: NDArray[np.intp]
@@ -241,6 +244,7 @@ class Runtime:
                 "it has: gems run TRAINING_DATA --genes-of THIS_TABLE."
             )
         columns = [column for column, name in enumerate(names) if name in homes]
+        columns.sort(key=lambda column: homes[names[column]])
         places = [homes[names[column]] for column in columns]
         notes = describe_matches(matches, self.genes)
         if absent:
@@ -266,10 +270,12 @@ class Runtime:
         match, table = self.match(genes), np.asarray(X)
         if table.ndim != 2 or table.shape[1] != len(genes):
             raise Refusal(f"Give each sample {len(genes):,} values, one for each gene name.")
-        given = table[:, match.columns]
+        given = table.take(match.columns, axis=1)
         return self._placed(match, _numbers(given, lambda j: genes[match.columns[j]]))
 
     def _placed(self, match: Match, given: Floats) -> Floats:
+        if not match.repeats and len(match.places) == len(self.genes):
+            return given
         values = np.full((len(given), len(self.genes)), np.nan)
         if not match.repeats:
             values[:, match.places] = given

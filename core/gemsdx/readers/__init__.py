@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -67,7 +68,7 @@ def read(
     mapping = GeneMap(options["gene_map"]) if gene_map else None
     rows = sample_sheet.rows if sample_sheet else []
     positional = bool(sample_sheet and sample_sheet.positional)
-    expected = frozenset(map(str, () if expected_genes is None else expected_genes))
+    expected = _as_set(() if expected_genes is None else tuple(expected_genes))
     request = Request(
         Path(path).expanduser(),
         target=None if labels or class_pattern else target,
@@ -112,6 +113,11 @@ def read(
         "options": options,
     }
     return assemble(table, source, from_sheet, excluded, drop, predicting)
+
+
+@lru_cache(maxsize=4)
+def _as_set(genes: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(map(str, genes))
 
 
 def _checked(arguments: dict[str, Any]) -> dict[str, Any]:

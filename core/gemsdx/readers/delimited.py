@@ -30,7 +30,7 @@ def read(request: Request, lines: Lines, separator: str | None = None) -> Table:
 
     def next_row() -> list[str]:
         head.rows.pop(0)
-        rows = (head.dialect.cells(line, lines) for line in lines)
+        rows = (head.dialect.names(line, lines) for line in lines)
         return next(cells for cells in rows if any(cells))
 
     if _has_header(head, request):
@@ -53,7 +53,7 @@ def read(request: Request, lines: Lines, separator: str | None = None) -> Table:
         header = header[: max(head.width, len(trimmed(header)))]
     else:
         header = [*header, *[""] * (head.width - len(header))] if not header[-1] else header
-    spelled = [j for j, cell in enumerate(header) if request.is_special(cell)]
+    spelled = [j for j in request.notable(header) if request.is_special(header[j])]
     grid = read_grid(lines, head.dialect, len(header), spelled, request.is_special)
     table = arrange(request, _producer(header) or name, header, grid)
     table.notes[:0] = notes

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from gemsdx.arrays import Bools, Labels
 from gemsdx.errors import GemsError, listed
 from gemsdx.readers.grid import Grid
 from gemsdx.readers.table import Request, Table, count
-from gemsdx.readers.vocabulary import NUMBER_LIKE, Role, find, role
+from gemsdx.readers.vocabulary import NUMBER_LIKE, Role, find, role, where
 
 _NOT_SAMPLES = (Role.GENE_ID, Role.ID, Role.ANNOTATION, Role.TOTAL)
 _NEVER_GENES = (Role.SAMPLE_ID, Role.ID, Role.PATIENT, Role.DIAGNOSIS, Role.GROUPING, Role.SPLIT)
@@ -65,7 +66,7 @@ def separate(
         if numeric and role(label) is Role.CLINICAL and j not in about_samples:
             _block_clinical(request, table, label)
     table.X = grid.take(rows, genes)
-    table.genes = [fields[j] for j in genes.tolist()]
+    table.genes = list(compress(fields, is_gene.tolist()))
     table.samples = None if samples is None else [samples[i] for i in rows.tolist()]
     return table
 
@@ -82,18 +83,21 @@ def _sort_by_name(request: Request, table: Table, fields: list[str], is_gene: Bo
     """Take from the genes what a name marks as something else; give the per-sample columns."""
     aside = {find(name, fields) for name in request.aside}
     excluded = {find(name, fields) for name in request.exclude}
-    kept = {find(name, fields) for name in request.keep} | request.expected_genes
+    kept = {find(name, fields) for name in request.keep}
     described, dropped = [], []
-    for j in np.flatnonzero(is_gene).tolist():
+    notable = {*where(role, fields), *where(_is_counter, fields)}
+    if named := aside | excluded:
+        notable.update(j for j, name in enumerate(fields) if name in named)
+    for j in sorted(j for j in notable if is_gene[j]):
         name = fields[j]
-        found = None if name in kept else role(name)
+        found = None if name in kept or name in request.expected_genes else role(name)
         if len(name) <= 2 and _EDGE <= j < len(fields) - _EDGE:
             found = None  # amid the genes, y and dx are the fly's yellow and deltex
         if name in aside or found in _NEVER_GENES or found is Role.CLINICAL:
             described.append(j)
         elif name in excluded:
             table.ignored.append(name)
-        elif found is Role.TOTAL or name.startswith("__") or name in _COUNTERS:
+        elif found is Role.TOTAL or _is_counter(name):
             dropped.append(name)
         else:
             continue
@@ -104,6 +108,10 @@ def _sort_by_name(request: Request, table: Table, fields: list[str], is_gene: Bo
         if any(name.startswith("__") for name in dropped):
             table.format = "HTSeq"
     return described
+
+
+def _is_counter(name: str) -> bool:
+    return name.startswith("__") or name in _COUNTERS
 
 
 def _drop_annotation(
@@ -151,6 +159,8 @@ def _sort_by_content(
 ) -> list[int]:
     """Take the text columns from the genes, and refuse text among a gene's values."""
     at = np.flatnonzero(is_sample[text.rows] & is_gene[text.columns])
+    if not len(at):
+        return []
     at = at[np.argsort(text.columns[at], kind="stable")]
     wordy, starts = np.unique(text.columns[at], return_index=True)
     is_unneeded = request.unneeded(fields)

@@ -14,7 +14,7 @@ from gemsdx.errors import GemsError, listed
 from gemsdx.readers.grid import Grid
 from gemsdx.readers.sheets import read_sheet
 from gemsdx.readers.table import Table, count
-from gemsdx.readers.vocabulary import DATE_LIKE, NO_LABEL, Role, key, role
+from gemsdx.readers.vocabulary import DATE_LIKE, NO_LABEL, Role, key, role, where
 
 _UNNAMED = frozenset({"", "-", "--", "---", "?", "#N/A"})
 _SEVERAL = re.compile(r"\s*(?:///|[;,])\s*")
@@ -30,14 +30,17 @@ def apparent_scale(X: Floats) -> str:
     values = values[np.isfinite(values)]
     if not len(values):
         return "linear"
-    if values.min() >= 0 and (values == np.round(values)).all():
+    low, high = values.min(), values.max()
+    if low >= 0 and (values == np.round(values)).all():
         return "counts"
-    if np.quantile(np.abs(values), 0.999) > 30:
+    if max(-low, high) > 30 and np.quantile(np.abs(values), 0.999) > 30:
         return "linear"
     # Ratios are small too, but positive and with a long tail; logs of sparse counts have zeros.
+    if low < 0 or np.count_nonzero(values == 0) / len(values) >= 0.05:
+        return "log"
     centred = values - values.mean()
     skewed = np.mean(centred * centred * centred) > 2.5 * values.std() ** 3
-    return "linear" if skewed and values.min() >= 0 and np.mean(values == 0) < 0.05 else "log"
+    return "linear" if skewed else "log"
 
 
 class GeneMap:
@@ -87,8 +90,10 @@ def distinct_genes(
 
     Gives the ids that repeated, and how many of the file's genes went into each merged one.
     """
-    repeats = {gene for gene, n in Counter(table.genes).items() if n > 1}
-    dates = sorted({gene for gene in table.genes if DATE_LIKE.fullmatch(gene)})
+    repeats = set()
+    if len(set(table.genes)) < len(table.genes):
+        repeats = {gene for gene, n in Counter(table.genes).items() if n > 1}
+    dates = sorted({table.genes[j] for j in where(DATE_LIKE.fullmatch, table.genes)})
     if dates:
         table.notes.append(
             f"A spreadsheet seems to have turned {count(len(dates), 'gene id')} into dates, as it "
@@ -96,7 +101,7 @@ def distinct_genes(
         )
     # One NA may be a gene's name; several are R's way to say that the names are missing.
     unnamed = _UNNAMED | (repeats & NO_LABEL)
-    if dropped := sum(gene in unnamed for gene in table.genes):
+    if dropped := sum(map(unnamed.__contains__, table.genes)):
         table.notes.append(f"Dropped {count(dropped, 'gene')} with no name.")
     if twins := repeats.intersection(dates):
         table.notes.append(
@@ -156,8 +161,7 @@ def _merged(X: Floats, members: list[list[int]], merge: str) -> Floats:
 
 def blank_infinities(table: Table, is_unneeded: Callable[[str], bool]) -> None:
     """Keep an infinite value from stopping a model that does not use its gene."""
-    extremes = np.array([ufunc.reduce(table.X) for ufunc in (np.fmin, np.fmax)])
-    infinite = np.flatnonzero(np.isinf(extremes).any(axis=0))
+    infinite = np.flatnonzero(np.isinf(table.X).any(axis=0))
     table.X[:, [j for j in infinite if is_unneeded(table.genes[j])]] = np.nan
 
 

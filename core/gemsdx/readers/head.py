@@ -42,7 +42,8 @@ def read_head(lines: Lines, separator: str | None = None) -> Head:
     for line in ahead:
         limits.check_shape(lines.path, 1, line.count(dialect.separator.encode()))
         start = ahead.number - 1
-        cells = dialect.cells(line, () if line.startswith(_REMARKS) else ahead)
+        split = dialect.cells if rows else dialect.names
+        cells = split(line, () if line.startswith(_REMARKS) else ahead)
         if any(cells):
             starts.append(start)
             rows.append(cells)
@@ -110,8 +111,11 @@ def _has_decimal_commas(rows: list[list[str]]) -> bool:
 
 def _has_thousands_points(cells: list[str]) -> bool:
     """Whether whole numbers run up to 999 and go on as 1.234, which is then not a fraction."""
-    numbers = [cell.lstrip("-") for cell in cells if _PLAIN.fullmatch(cell)]
+    numbers = []
+    for cell in filter(_PLAIN.fullmatch, cells):
+        numbers.append(cell.lstrip("-"))
+        if not _GROUPED.fullmatch(numbers[-1]):
+            return False
     whole = [cell for cell in numbers if "." not in cell]
     hundreds = {cell for cell in whole if len(cell) == 3}
-    grouped = len(whole) < len(numbers) and all(map(_GROUPED.fullmatch, numbers))
-    return grouped and len(hundreds) >= 3 and 5 * len(whole) > len(numbers)
+    return len(hundreds) >= 3 and len(whole) < len(numbers) < 5 * len(whole)

@@ -12,7 +12,7 @@ from gemsdx.arrays import Floats
 from gemsdx.readers.fields import ids_of, separate
 from gemsdx.readers.grid import Grid
 from gemsdx.readers.table import Request, Table
-from gemsdx.readers.vocabulary import GENE_LIKE, SAMPLE_LIKE, Role, find, key, role
+from gemsdx.readers.vocabulary import GENE_LIKE, SAMPLE_LIKE, Role, find, key, role, where
 
 _ENDS_IN_ID = re.compile(r".*([\W_](?i:id|no|nr|number)|[a-z]I[dD])")
 _ABOUT_SAMPLES = (Role.DIAGNOSIS, Role.SPLIT, Role.PATIENT)
@@ -35,7 +35,7 @@ def arrange(request: Request, name: str, header: list[str], grid: Grid) -> Table
     at = _id_column(request, header, grid)
     ids = None if at is None else grid.column(at)
     corner = "" if at is None else header[at]
-    names = [cell for j, cell in enumerate(header) if j != at]
+    names = header if at is None else header[:at] + header[at + 1 :]
     samples_in, notes = request.samples_in, []
     if ids is None and samples_in == "columns":
         raise request.error("no column names the genes. Name it with --id-column.")
@@ -71,8 +71,10 @@ def looks_like_classes(values: Floats) -> bool:
 def _is_row_of_classes(request: Request, header: list[str], grid: Grid) -> bool:
     """Whether the header gives each column's diagnosis in place of its id."""
     is_target = role(header[0]) is Role.DIAGNOSIS or find(request.target or "\t", header[:1])
-    repeats = 2 * len(set(header[1:])) <= len(header) - 1 and request.samples_in != "rows"
-    return bool(is_target) and repeats and len(set(grid.column(0))) > len(grid.values) / 2
+    if not is_target or request.samples_in == "rows":
+        return False
+    repeats = 2 * len(set(header[1:])) <= len(header) - 1
+    return repeats and len(set(grid.column(0))) > len(grid.values) / 2
 
 
 def _is_row_counter(name: str, grid: Grid) -> bool:
@@ -85,8 +87,11 @@ def _is_row_counter(name: str, grid: Grid) -> bool:
 def _id_column(request: Request, header: list[str], grid: Grid) -> int | None:
     if request.id_column:
         return request.choose_column(header)
-    roles = [None if name in request.expected_genes else role(name) for name in header]
-    genes = [j for j, found in enumerate(roles) if found is Role.GENE_ID]
+    roles: list[Role | None] = [None] * len(header)
+    marked = [j for j in where(role, header) if header[j] not in request.expected_genes]
+    for j in marked:
+        roles[j] = role(header[j])
+    genes = [j for j in marked if roles[j] is Role.GENE_ID]
     if len(genes) > 1 and request.known_genes:
         return max(genes, key=lambda j: len(request.known_genes.intersection(grid.column(j))))
     first = grid.column(0)
@@ -142,22 +147,25 @@ def _clues(
         return 2 * sum(bool(pattern.match(cell)) for cell in cells[:_LOOK]) > len(cells[:_LOOK])
 
     def about_samples(cells: list[str]) -> int:
-        return sum(len(cell) > 2 and role(cell) in _ABOUT_SAMPLES for cell in cells)
+        return sum(
+            len(cells[j]) > 2 and role(cells[j]) in _ABOUT_SAMPLES for j in where(role, cells)
+        )
 
     def telling(cells: list[str]) -> list[str]:
         # Small integers number samples as often as they name genes.
+        if not any(map(str.isdecimal, cells)):
+            return cells
         return [cell for cell in cells if not (cell.isdecimal() and int(cell) <= len(cells))]
 
     aside = {name.casefold() for name in request.aside}
     if aside:
         yield _side(*(len(aside.intersection(map(str.casefold, cells))) for cells in (names, ids)))
     if request.known_genes:
-        for spelling in (str, key):  # the exact names first, which is far quicker
-            known = set(map(spelling, request.known_genes))
-            across, down = (
-                len(known.intersection(map(spelling, telling(c)))) for c in (names, ids)
-            )
-            yield _side(across, down)
+        sides = telling(names), telling(ids)
+        # The exact names first, which is far quicker.
+        yield _side(*(len(request.known_genes.intersection(cells)) for cells in sides))
+        known = set(map(key, request.known_genes))
+        yield _side(*(len(known.intersection(map(key, cells))) for cells in sides))
     if known := set(map(key, request.known_samples)):
         yield _side(
             *(len(known & set(map(key, cells))) / len(cells) for cells in (ids, names or [""]))

@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -18,7 +19,9 @@ from gemsdx.arrays import Floats, Ints, Labels
 from gemsdx.readers import limits
 from gemsdx.readers.grid import Grid
 from gemsdx.readers.text import Dialect, Lines
-from gemsdx.readers.vocabulary import NO_LABEL, number, tidy
+from gemsdx.readers.vocabulary import NO_LABEL, each_number, tidy
+
+T = TypeVar("T")
 
 THREADS = min(os.cpu_count() or 1, 8)
 BLOCK_BYTES = 4 << 20
@@ -54,7 +57,7 @@ class _Parser:
             if is_remark or not line.lstrip(blank):
                 continue
             numbers.append(self.lines.number)
-            if quote in line:
+            if quote[0] in line:
                 line = self._unquoted(line, quote)
             elif self.dialect.separator == " ":
                 line = self.mark.join(line.split())
@@ -92,19 +95,17 @@ class _Parser:
 
     def _joined(self, block: list[bytes]) -> tuple[list[bytes], bytes]:
         """Each line's first cell, and all the cells in one run with a marker in its place."""
-        firsts, marker = [], self.mark + _LINE_START
-        parts: list[bytes | memoryview] = [b"value"]
-        for line in block:
-            cut = line.find(self.mark) % (len(line) + 1)
-            firsts.append(line[:cut])
-            parts += marker, memoryview(line)[cut:]
-        return firsts, b"".join([*parts, self.mark])
+        cuts = [line.find(self.mark) % (len(line) + 1) for line in block]
+        firsts = [line[:cut] for line, cut in zip(block, cuts, strict=True)]
+        rests = [line[cut:] for line, cut in zip(block, cuts, strict=True)]
+        rests[-1] += self.mark
+        return firsts, (self.mark + _LINE_START).join([b"value", *rests])
 
     def _numbers(self, raw: bytes, few: bool) -> Floats:
         """The plain numbers in a run of cells, and NaN for the other cells."""
         if few:
             cells = raw.decode().split(self.separator)[1:-1]
-            return np.array([number(cell, self.dialect.decimal) for cell in cells], float)
+            return np.array(each_number(cells, self.dialect.decimal), float)
         import polars as pl
 
         if self.dialect.decimal == ",":
@@ -125,7 +126,7 @@ class _Parser:
         codes: dict[bytes, int] = {}
         index = np.array([codes.setdefault(cell, len(codes)) for cell in cells], np.intp)
         words = [tidy(cell.decode().replace(_QUOTED_SEPARATOR, self.separator)) for cell in codes]
-        values = np.array([number(word, self.dialect.decimal) for word in words], float)
+        values = np.array(each_number(words, self.dialect.decimal), float)
         return np.array(words, object)[index], values[index]
 
     def parse(self, block: list[bytes], numbers: list[int], rows: Floats) -> tuple[Ints, Labels]:
@@ -188,18 +189,26 @@ def read_grid(
 
     with ThreadPoolExecutor(THREADS) as pool:
         for block, numbers in parser.blocks(until):
+            # Threads take longer to start than a small table takes to parse.
+            share = pool.submit if filled or sum(map(len, block)) >= BLOCK_BYTES else _done_here
             end = filled + len(block)
             limits.check_shape(lines.path, end, width)
             lines.foresee(end * width, parser.mark)
             if end > len(values):
                 collect(0)
                 values = _grown(values[:filled], end, end / lines.share_read(), pool)
-            running.append((filled, pool.submit(parser.parse, block, numbers, values[filled:end])))
+            running.append((filled, share(parser.parse, block, numbers, values[filled:end])))
             filled = end
             collect(4 * THREADS)
         collect(0)
     rows, columns = np.divmod(np.concatenate(places), width)
     return Grid(values[:filled], rows, columns, np.concatenate(words), values.ravel("K"))
+
+
+def _done_here(function: Callable[..., T], /, *arguments: Any) -> Future[T]:
+    future: Future[T] = Future()
+    future.set_result(function(*arguments))
+    return future
 
 
 def _grown(values: Floats, needed: int, expected: float, pool: ThreadPoolExecutor) -> Floats:
@@ -209,7 +218,7 @@ def _grown(values: Floats, needed: int, expected: float, pool: ThreadPoolExecuto
     height = int(min(room, limits.MAX_VALUES // width))
     # The longer side is nearly always the genes, and a Dataset has those side by side in memory.
     grown = np.empty((height, width), order="F" if expected > width else "C")
-    # The first touch of new memory is slow enough to share out.
-    parts = (np.array_split(matrix, THREADS, axis=1) for matrix in (grown[: len(values)], values))
-    list(pool.map(np.copyto, *parts))
+    if len(values):  # The first touch of new memory is slow enough to share out.
+        parts = (np.array_split(each, THREADS, axis=1) for each in (grown[: len(values)], values))
+        list(pool.map(np.copyto, *parts))
     return grown

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from gemsdx.arrays import Floats
 from gemsdx.errors import GemsError, suggestion
-from gemsdx.readers.vocabulary import Role, find, role
+from gemsdx.readers.vocabulary import Role, find, role, where
+
+_UNSPELLED = (None, Role.CLINICAL, Role.ANNOTATION)
 
 
 @dataclass
@@ -41,7 +43,12 @@ class Request:
 
     def is_special(self, name: str) -> bool:
         """Whether a row or column may hold ids or labels, which must keep their spelling."""
-        return self.is_named(name) or role(name) not in (None, Role.CLINICAL, Role.ANNOTATION)
+        return role(name) not in _UNSPELLED or self.is_named(name)
+
+    def notable(self, names: Sequence[str]) -> list[int]:
+        """The places of the names that announce a role or that the caller named."""
+        named = [j for j, name in enumerate(names) if self.is_named(name)] if self._named else []
+        return sorted({*where(role, names), *named})
 
     def recognised(self, names: set[str]) -> int:
         """How many names are the model's, gene map's or sample sheet's; 0 if it may be chance."""
@@ -56,8 +63,8 @@ class Request:
         Any gene may be one of the model's under another name, unless all of those are there.
         """
         needed = self.expected_genes
-        sure = bool(needed) and self.known_genes == needed and needed.issubset(genes)
-        return lambda gene: sure and needed.isdisjoint((gene, gene.rpartition(".")[0]))
+        sure = cache(lambda: bool(needed) and self.known_genes == needed and needed.issubset(genes))
+        return lambda gene: sure() and needed.isdisjoint((gene, gene.rpartition(".")[0]))
 
     def error(self, problem: str) -> GemsError:
         return GemsError(f"{self.path.name}: {problem}")

@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, cast
 
@@ -20,6 +21,7 @@ from gemsdx.readers import limits
 from gemsdx.readers.vocabulary import tidy
 
 CHUNK = 1 << 20
+_RETURN = ord("\r")
 
 
 @contextmanager
@@ -51,7 +53,8 @@ class Lines:
 
     def __next__(self) -> bytes:
         self.number, line = self._returned.popleft() if self._returned else next(self._source)
-        limits.check(self.path, self.number, limits.MAX_SIDE, "rows or columns")
+        if self.number > limits.MAX_SIDE:
+            limits.check(self.path, self.number, limits.MAX_SIDE, "rows or columns")
         return line
 
     def put_back(self, numbered: list[tuple[int, bytes]]) -> None:
@@ -80,7 +83,9 @@ class Lines:
 def _split_lines(path: Path, content: IO[bytes]) -> Iterator[bytes]:
     size = 0
     while line := content.readline(limits.MAX_LINE_BYTES + 1):
-        limits.check(path, len(line), limits.MAX_LINE_BYTES, "bytes in a line")
+        if len(line) > limits.MAX_LINE_BYTES or size + len(line) > limits.MAX_BYTES:
+            limits.check(path, len(line), limits.MAX_LINE_BYTES, "bytes in a line")
+            limits.check(path, size + len(line), limits.MAX_BYTES, "bytes")
         if not size:
             if b"\0" in line:
                 raise GemsError(
@@ -89,9 +94,8 @@ def _split_lines(path: Path, content: IO[bytes]) -> Iterator[bytes]:
                 )
             line = line.removeprefix(codecs.BOM_UTF8)
         size += len(line)
-        limits.check(path, size, limits.MAX_BYTES, "bytes")
         line = line.rstrip(b"\r\n")
-        yield from line.split(b"\r") if b"\r" in line else (line,)
+        yield from line.split(b"\r") if _RETURN in line else (line,)
 
 
 @contextmanager
@@ -131,6 +135,15 @@ class Dialect:
         cells = self.split(line, more)
         is_tidy = line.isascii() and not any(mark in line for mark in b' "\0')
         return [*map(str.strip if is_tidy else tidy, cells)]
+
+    def names(self, line: bytes, more: Iterable[bytes] = ()) -> list[str]:
+        """The cells of what may be a header, which a server is sent again and again."""
+        return self.cells(line, more) if self.quote.encode() in line else list(_names(self, line))
+
+
+@lru_cache(maxsize=4)
+def _names(dialect: Dialect, line: bytes) -> list[str]:
+    return dialect.cells(line)
 
 
 def trimmed(cells: list[str]) -> list[str]:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import enum
 import functools
+import itertools
 import math
 import re
+import string
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 
 class Role(enum.Enum):
@@ -86,6 +89,8 @@ NO_LABEL = frozenset(
     | {".", "[Not Available]", "[Not Applicable]", "[Not Evaluated]", "[Unknown]"}
 )
 _NO_VALUE = frozenset({word.lower() for word in NO_LABEL} | {"none", "-nan"})
+# The letters that begin neither a number (inf, nan) nor a missing value (NA, null, none).
+_WORD_STARTS = frozenset(string.ascii_letters) - set("iInN")
 
 
 def key(name: str) -> str:
@@ -117,6 +122,19 @@ def role(name: str) -> Role | None:
     return Role.CLINICAL if clinical else None
 
 
+def where(test: Callable[[str], object], names: Iterable[str]) -> tuple[int, ...]:
+    """The places of the names that pass a test, which must depend on the name alone.
+
+    The answer is remembered, because a server reads the same header again and again.
+    """
+    return _where(test, tuple(names))
+
+
+@functools.lru_cache(maxsize=16)
+def _where(test: Callable[[str], object], names: tuple[str, ...]) -> tuple[int, ...]:
+    return tuple(itertools.compress(itertools.count(), map(test, names)))
+
+
 def find(name: str, names: Iterable[str]) -> str | None:
     """The name as the file spells it: the same, or the only one that differs in case alone."""
     known = list(names)
@@ -129,6 +147,8 @@ def find(name: str, names: Iterable[str]) -> str | None:
 
 def number(cell: str, decimal: str = ".") -> float | None:
     """A cell's value: NaN if it says that there is none, and None if it is text."""
+    if cell[:1] in _WORD_STARTS:  # A failed conversion takes ten times as long.
+        return None
     if decimal == "," and not is_missing(cell):
         if "." in cell:
             return None
@@ -137,6 +157,14 @@ def number(cell: str, decimal: str = ".") -> float | None:
         return None if "_" in cell else float(cell.replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         return math.nan if is_missing(cell) else None
+
+
+def each_number(cells: list[str], decimal: str = ".") -> list[float | None]:
+    """The `number` of each cell."""
+    if decimal == "." and "_" not in "".join(cells):
+        with contextlib.suppress(ValueError):
+            return list(map(float, cells))
+    return [number(cell, decimal) for cell in cells]
 
 
 def is_missing(cell: str) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any
 
-from gemsdx_registry import record, runs, versions, workspace
+from gemsdx_registry import runs, versions, workspace
 
 
 def outline(version: versions.Version) -> dict[str, Any]:
@@ -26,7 +26,7 @@ def details(version: versions.Version) -> dict[str, Any]:
     summary, data = run.summary, run.summary["data"]
     origin = summary.get("origin")
     return outline(version) | {
-        "card": run.text(record.CARD),
+        "card": run.card,
         "best": summary["best"],
         "sentences": summary["sentences"],
         "lineage": {

@@ -24,6 +24,10 @@ if TYPE_CHECKING:
 KIND = "gemsdx.kind"
 
 
+class NoSuchFile(GemsError):
+    """A run lacks one of its files."""
+
+
 @dataclass(frozen=True)
 class Run:
     """An MLflow run. Its files are fetched when they are asked for."""
@@ -57,8 +61,16 @@ class Run:
         return record.parse_summary(fetch(self.id, record.SUMMARY), f"run {self.id}")
 
     def text(self, file: str) -> str:
-        """One of the run's text files, such as `record.REPORT`, `record.CARD` or `record.STUDY`."""
+        """One of the run's text files, such as `record.REPORT` or `record.STUDY`."""
         return fetch(self.id, file).decode()
+
+    @property
+    def card(self) -> str:
+        """The model card, or the estimate alone if the card could not be written."""
+        try:
+            return self.text(record.CARD)
+        except NoSuchFile:
+            return "\n\n".join(["This version has no model card.", *self.summary["sentences"]])
 
     def table(self, name: str) -> pd.DataFrame:
         """One of `record.TABLES`."""
@@ -135,7 +147,7 @@ def fetch(run_id: str, file: str) -> bytes:
             present = client.list_artifacts(run_id, file.rpartition("/")[0] or None)
             if any(each.path == file for each in present):
                 raise
-    raise GemsError(
+    raise NoSuchFile(
         f"Run {run_id} has no file {file} in {workspace.location()}. If the workspace was copied, "
         "copy its artifacts folder too."
     )

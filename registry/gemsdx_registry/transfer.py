@@ -28,8 +28,8 @@ def export(version: versions.Version, folder: Path) -> list[str]:
         (draft := Path(scratch) / "model").mkdir()
         (draft / record.ONNX).write_bytes(model)
         record.write_json(draft / record.SUMMARY, summary)
-        for file in (record.CARD, record.STUDY):
-            (draft / file).write_bytes(runs.fetch(run.id, file))
+        (draft / record.CARD).write_bytes(run.card.encode())
+        (draft / record.STUDY).write_bytes(runs.fetch(run.id, record.STUDY))
         (draft / "runtime.py").write_bytes((files(__package__) / "runtime.py").read_bytes())
         (draft / "example.py").write_bytes((files(__package__) / "example.py.txt").read_bytes())
         if folder.exists():

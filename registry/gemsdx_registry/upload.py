@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gemsdx_registry import record, runs, versions, workspace
+from gemsdx_registry import owners, record, runs, versions, workspace
 
 # A child run costs three transactions. The `choices` table has every fold, however many.
 MAX_CHILD_RUNS = 250
@@ -28,8 +28,16 @@ def upload(outline: Mapping[str, Any], ready: Callable[[], Path], run_id: str | 
     The `outline` is the summary's name, start and folds, which are logged before the folder is
     asked for: another process may still be writing it.
     """
+    if run_id is not None:
+        return _fill(run_id, outline, ready)
+    workspace.client()
+    with owners.owning() as tags:
+        run_id = runs.start(outline["name"], "search", tags, outline["started"])
+        return _fill(run_id, outline, ready)
+
+
+def _fill(run_id: str, outline: Mapping[str, Any], ready: Callable[[], Path]) -> Stored:
     client, name, version, report = workspace.client(), outline["name"], None, None
-    run_id = run_id or runs.start(name, "search", started=outline["started"])
     with runs.finishing(run_id):
         _log_folds(run_id, outline)
         summary = record.read_summary(folder := ready())

@@ -54,8 +54,13 @@ def test_a_kill_at_any_write_leaves_only_whole_versions(tmp_path, monkeypatch):
     kills = subprocess.check_output([sys.executable, HERE / "kill_uploads.py", HERE / "format1"])
     assert int(kills) > 10
     found = versions.list_versions()
-    assert runs.get(found[0].run_id).status == "FINISHED"
+    assert {run.status for kind in ("search", "fold") for run in runs.list_runs(kind)} == {
+        "FINISHED",
+        "FAILED",
+    }
+    assert not any((tmp_path / "new" / "owners").iterdir())
     for version in found:
+        assert runs.get(version.run_id).status == "FINISHED"
         assert versions.fetch(version) == (HERE / "format1" / "model.onnx").read_bytes()
         assert len(runs.get(version.run_id).table("predictions")) == 20
 

@@ -17,6 +17,7 @@ import pytest
 
 import gemsdx
 from gemsdx_registry import runs, versions
+from served import Server
 from support import unavailable
 
 MLFLOW = [sys.executable, "-m", "mlflow"]
@@ -129,6 +130,12 @@ def test_the_life_cycle_on_postgresql(built, tracking, files, gems, tmp_path):
         assert {key: theirs[key] for key in shared} == pytest.approx(
             {key: ours[key] for key in shared}
         )
+
+    with Server(tmp_path / "home") as server:
+        job = server.ended(server.submit((files / "train.tsv").read_bytes(), name="served"))
+        assert (job["status"], server.get("models/served")["run_id"]) == ("finished", job["id"])
+        answer = server.post("predict", new.read_bytes(), model="lung@champion", target="class")
+        assert answer.json() == rows
 
     gems("models", "demote", "lung")
     assert versions.resolve("lung").version == 3

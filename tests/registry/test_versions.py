@@ -87,6 +87,15 @@ def test_a_damaged_or_missing_file_is_refused(home, files, gems):
     assert "has no file model/model.onnx" in gems("predict", "lung", files / "new.tsv", status=2)
 
 
+def test_a_version_whose_card_failed_is_still_shown_and_exported(home, files, gems, monkeypatch):
+    monkeypatch.setattr("gemsdx.report.model_card", lambda *_: 1 / 0)
+    result = gemsdx.run(gemsdx.read(files / "train.tsv", "class"), name="plain")
+    assert any("no card.md" in warning for warning in result.warnings)
+    assert result.assessment.sentences[0] in gems("models", "show", "plain")
+    gems("models", "export", "plain", "out")
+    assert "no model card" in (home.parent / "out" / "card.md").read_text()
+
+
 def test_show_has_the_card_lineage_and_validations(built, home, files, gems):
     rows = gems("predict", "lung/1", files / "new.tsv", "--target", "class", "--json")
     shown, result = gems("models", "show", "lung/1", "--json"), built[1][0]

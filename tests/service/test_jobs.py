@@ -46,7 +46,8 @@ def test_a_held_upload_is_inspected_and_planned_as_python_would(server, training
 
 def test_unused_uploads_are_deleted_after_a_day(server, training, same_workspace):
     old, fresh = (server.post("uploads", table_of(training)).json()["id"] for _ in range(2))
-    os.utime(server.home / "uploads" / old, (0, time.time() - 25 * 3600))
+    for path in (server.home / "uploads").glob(f"{old}.*"):
+        os.utime(path, (0, time.time() - 25 * 3600))
     uploads.expire()
     assert "again" in server.client.post("/api/inspect", data={"file": old}).json()["detail"]
     assert server.client.post("/api/inspect", data={"file": fresh}).json()["samples"] == 60

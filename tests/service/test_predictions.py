@@ -100,7 +100,7 @@ def test_bad_json_is_named(server, new):
         ([], "Send {"),
         ({"model": "tumour"}, "Send {"),
         ({"genes": [], "values": []}, "Field 'model'"),
-        (good | {"value": 1}, "Field 'value'"),
+        (good | {"value": 1}, "unknown field 'value'. Send {"),
         (good | {"values": [], "samples": []}, "no samples"),
         (good | {"samples": ["one"]}, "1 sample ids for 6"),
         (good | {"values": [["high", *row[1:]]]}, "'high' for the gene gene1"),

@@ -39,6 +39,7 @@ def command() -> None:
     console.table(columns, calls[columns].head(_SHOWN).to_numpy().tolist(), indent="  ")
     right = (calls["prediction"] == calls["truth"]).sum()
     console.say(f"  ... and {_NEW - _SHOWN} more. {right} of the {_NEW} new patients are right.")
+    console.say("  'called' means that only one diagnosis is plausible, not that it is certain.")
 
     console.say("\nNext, open the report in a browser, or try", bold=True)
     steps = {

@@ -36,8 +36,9 @@ def _list(
     json: console.Json = False,
 ) -> None:
     """List every version with its aliases and its nested estimate."""
-    from gemsdx_registry import lineage, versions, workspace
+    from gemsdx_registry import lineage, owners, versions, workspace
 
+    owners.close_abandoned()
     found = [lineage.outline(version) for version in versions.list_versions(name)]
     if json:
         console.print_json(found)

@@ -4,24 +4,21 @@ from __future__ import annotations
 
 import json
 import logging
-import secrets
 import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import RLock
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from gemsdx.errors import GemsError
 from gemsdx_app.service.uploads import Upload
 from gemsdx_app.service.worker import FOLDER, REQUEST, Worker
-from gemsdx_registry import runs, workspace
+from gemsdx_registry import owners, runs, workspace
 
-SERVER = "gemsdx.job.server"
-PROBLEM = "gemsdx.job.problem"
+JOB = "gemsdx.job"
 NOTE = "mlflow.note.content"
 
 STATUS = {
@@ -31,8 +28,6 @@ STATUS = {
     "FAILED": "failed",
     "KILLED": "cancelled",
 }
-_OPEN = ("SCHEDULED", "RUNNING")
-_STOPPED = ("FAILED", "The server stopped before the job had finished. Run it again.")
 
 
 class Conflict(GemsError):
@@ -53,11 +48,7 @@ class _Job:
 
 
 class Jobs:
-    """A queue that runs one job at a time, since a search uses every core.
-
-    A server holds a lock file while it lives and tags its jobs with that file's name. So the next
-    one can tell abandoned jobs from those of another server on the same store.
-    """
+    """A queue that runs one job at a time, since a search uses every core."""
 
     def __init__(self, scheduler: str | None) -> None:
         self._scheduler = scheduler
@@ -66,23 +57,17 @@ class Jobs:
         self._current: _Job | None = None
         self._worker: Worker | None = None
         self._guard = RLock()
-        servers = workspace.home() / "servers"
-        servers.mkdir(parents=True, exist_ok=True)
-        for path in servers.glob("*.lock"):
-            _fail_abandoned(path)
-        self._id = secrets.token_hex(8)
-        self._life = FileLock(servers / f"{self._id}.lock", thread_local=False)
-        self._life.acquire()
+        self._life = ExitStack()
+        self._tags = self._life.enter_context(owners.owning()) | {JOB: "true"}
 
     def close(self) -> None:
         """Stop at once; what had not finished has failed."""
         for run_id in reversed(list(self._jobs)):
-            self._stop(run_id, _STOPPED)
+            self._stop(run_id, ("FAILED", owners.STOPPED))
         self._queue.shutdown()
         if self._worker is not None:
             self._worker.kill()
-        self._life.release()
-        _fail_abandoned(Path(self._life.lock_file))
+        self._life.close()
 
     def prepare(self) -> Worker:
         """Start the worker, if need be. A server that only predicts never has one."""
@@ -98,7 +83,7 @@ class Jobs:
 
         def keep(run_id: str) -> None:
             for upload in uploads:
-                client.log_artifacts(run_id, str(upload.folder), f"{FOLDER}/{upload.id}")
+                client.log_artifact(run_id, str(upload.path), FOLDER)
             client.log_dict(run_id, request, f"{FOLDER}/{REQUEST}")
 
         client = workspace.client()
@@ -129,13 +114,13 @@ class Jobs:
 
     def _enqueue(self, name: str, note: str | None, keep: Callable[[str], None]) -> str:
         self.prepare()
-        run_id = runs.start(name, "search", {SERVER: self._id, **({NOTE: note} if note else {})})
+        run_id = runs.start(name, "search", self._tags | ({NOTE: note} if note else {}))
         try:
             with workspace.reaching():
                 workspace.client().update_run(run_id, "SCHEDULED")
                 keep(run_id)
         except GemsError as error:
-            _end(run_id, "FAILED", str(error))
+            owners.end(run_id, "FAILED", str(error))
             raise
         with self._guard:
             job = self._jobs[run_id] = _Job()
@@ -153,7 +138,7 @@ class Jobs:
             with self._guard:
                 self._current = None
             if problem or worker is None:
-                _end(run_id, *(job.verdict or ("FAILED", problem)))
+                owners.end(run_id, *(job.verdict or ("FAILED", problem)))
         except Exception:
             logging.getLogger("uvicorn.error").exception("Cannot record the job %s", run_id)
         finally:
@@ -169,39 +154,7 @@ class Jobs:
             elif job is self._current and self._worker is not None:
                 self._worker.kill()
         if waiting:
-            _end(run_id, *verdict)
+            owners.end(run_id, *verdict)
         else:
             job.ended.result()
         return True
-
-
-def model_of(run_id: str) -> dict[str, Any] | None:
-    """The `name` and `version` that a run registered."""
-    for each in workspace.pages(workspace.client().search_model_versions, f"run_id = '{run_id}'"):
-        return {"name": each.name, "version": int(each.version)}
-    return None
-
-
-def _end(run_id: str, status: str, problem: str) -> None:
-    """Close a job's run. A version is registered last, so a run that has one is whole."""
-    client = workspace.client()
-    with workspace.reaching():
-        if model_of(run_id):
-            status, problem = "FINISHED", ""
-        if problem:
-            runs.log_values(run_id, {}, {}, {PROBLEM: problem})
-        for fold in runs.list_runs("fold", tags={"mlflow.parentRunId": run_id}):
-            if fold.status in _OPEN:
-                client.set_terminated(fold.id, status)
-        client.set_terminated(run_id, status)
-
-
-def _fail_abandoned(lock: Path) -> None:
-    try:
-        with FileLock(lock, blocking=False):
-            for run in runs.list_runs(tags={SERVER: lock.stem}):
-                if run.status in _OPEN:
-                    _end(run.id, *_STOPPED)
-    except Timeout:
-        return
-    lock.unlink(missing_ok=True)

@@ -63,6 +63,8 @@ def _fields(content: bytes) -> dict[str, Any]:
     if not isinstance(document, simdjson.Object | dict):
         raise GemsError(_SHAPES)
     fields = {name: document[name] for name in document}
+    if unknown := fields.keys() - Body.model_fields.keys():
+        raise GemsError(f"The JSON has the unknown field '{min(unknown)[:80]}'. {_SHAPES}")
     for name, value in fields.items():
         if isinstance(value, simdjson.Array):
             fields[name] = list(map(_row, value)) if name == "values" else value.as_list()

@@ -117,16 +117,16 @@ def _warm_up() -> None:
 def _run(run_id: str, scheduler: str | None, progress: Progress) -> None:
     from gemsdx.engine.cluster import chosen_executor
     from gemsdx.readers.describe import flags
-    from gemsdx_app.service.forms import Source
+    from gemsdx_app.service.sources import Source
     from gemsdx_app.service.uploads import Upload
 
     with tempfile.TemporaryDirectory() as scratch:
         with workspace.reaching():
             folder = Path(workspace.client().download_artifacts(run_id, FOLDER, scratch))
         request = json.loads((folder / REQUEST).read_bytes())
-        files = tuple((field, Upload.at(folder / each)) for field, each in request["files"])
+        files = tuple((field, Upload(folder / at, name)) for field, at, name in request["files"])
         data = Source(files, json.dumps(request["options"])).read(gemsdx.read, unlabelled="drop")
-        gene_sets = [Upload.at(folder / each) for each in dict.fromkeys(request["gene_sets"])]
+        gene_sets = [Upload(folder / at, name) for at, name in request["gene_sets"].items()]
         words = ["gems", "run", data.source["path"], *flags(data), "--study", record.STUDY]
         words += [word for each in gene_sets for word in ("--gene-sets", each.name)]
         with chosen_executor(scheduler) as executor:

@@ -12,9 +12,10 @@ from fastapi.responses import HTMLResponse
 import gemsdx
 from gemsdx import api
 from gemsdx_app.service import jobs, uploads
-from gemsdx_app.service.forms import FORM, JobForm, Source
+from gemsdx_app.service.forms import FORM, JobForm
 from gemsdx_app.service.guard import document
-from gemsdx_registry import output, record, runs, workspace
+from gemsdx_app.service.sources import Source
+from gemsdx_registry import output, owners, record, runs, workspace
 
 router = APIRouter(prefix="/jobs", tags=["jobs"])
 
@@ -48,9 +49,9 @@ def _described(request: Request, run: runs.Run) -> dict[str, Any]:
         "status": jobs.STATUS[run.status],
         "started": run.started,
         "progress": request.state.jobs.progress(run.id) if run.status == "RUNNING" else None,
-        "problem": run.tags.get(jobs.PROBLEM),
+        "problem": run.tags.get(owners.PROBLEM),
         "note": run.tags.get(jobs.NOTE),
-        "keeps_input": jobs.SERVER in run.tags,
+        "keeps_input": jobs.JOB in run.tags,
         "data": run.params.get("data.file"),
         "classifier": run.params.get("best.classifier"),
         "metrics": record.plain(run.metrics),
@@ -71,9 +72,9 @@ def submit(request: Request, form: Annotated[JobForm, FORM]) -> dict[str, Any]:
         order = {
             "name": name,
             "study": study.to_toml(),
-            "files": [(field, upload.id) for field, upload in source.files],
+            "files": [(field, upload.path.name, upload.name) for field, upload in source.files],
             "options": json.loads(source.options),
-            "gene_sets": [upload.id for upload in gene_sets],
+            "gene_sets": {upload.path.name: upload.name for upload in gene_sets},
         }
         files = [*(upload for _, upload in source.files), *gene_sets]
         return _described(request, runs.get(request.state.jobs.submit(order, files, form.note)))
@@ -82,6 +83,7 @@ def submit(request: Request, form: Annotated[JobForm, FORM]) -> dict[str, Any]:
 @router.get("")
 def list_jobs(request: Request, limit: Annotated[int, Query(ge=1)] = 200) -> list[dict[str, Any]]:
     """The latest runs, newest first."""
+    owners.close_abandoned()
     return [_described(request, run) for run in runs.list_runs(limit=limit)]
 
 
@@ -109,7 +111,7 @@ def result(run: Finished) -> dict[str, Any]:
     """What the search found, its `model` if it built one, and its out-of-fold `predictions`."""
     return run.summary | {
         "run_id": run.id,
-        "model": jobs.model_of(run.id),
+        "model": owners.model_of(run.id),
         "predictions": _predictions(run) if "predictions" in run.summary["tables"] else [],
     }
 

@@ -17,6 +17,12 @@ def list_models() -> list[dict[str, Any]]:
     return [lineage.outline(version) for version in versions.list_versions()]
 
 
+@router.get("/{reference}")
+def show_reference(reference: str) -> dict[str, Any]:
+    """The version that `NAME` or `NAME@alias` means now, as `/{name}/{version}` shows it."""
+    return lineage.details(versions.resolve(reference))
+
+
 @router.get("/{name}/{version}")
 def show(name: str, version: int) -> dict[str, Any]:
     """A version's card, lineage and external validations."""

@@ -16,8 +16,9 @@ from starlette.datastructures import FormData
 
 from gemsdx.dataset import Dataset
 from gemsdx_app.service import patients, uploads
-from gemsdx_app.service.forms import LIST_FLAGS, PredictForm, Source
+from gemsdx_app.service.forms import LIST_FLAGS, PredictForm
 from gemsdx_app.service.guard import document
+from gemsdx_app.service.sources import Source
 from gemsdx_registry import output
 from gemsdx_registry.prediction import LoadedModel
 from gemsdx_registry.runtime import Row

@@ -9,7 +9,8 @@ from fastapi import APIRouter, File, Request, UploadFile
 import gemsdx
 from gemsdx_app.data_options import FLAGS
 from gemsdx_app.service import uploads
-from gemsdx_app.service.forms import FORM, LIST_FLAGS, DataForm, PlanForm, Source, read_study
+from gemsdx_app.service.forms import FORM, LIST_FLAGS, DataForm, PlanForm, read_study
+from gemsdx_app.service.sources import Source
 from gemsdx_registry.record import plain
 
 router = APIRouter(tags=["studies"])

@@ -49,7 +49,7 @@ function row(each) {
   const called = each.status === "called";
   return [
     each.sample, badge(each.status, each.status),
-    called ? h("strong", {}, String(each.prediction)) : h("span.soft", {}, `No call (nearest: ${each.prediction})`),
+    called ? h("strong", {}, String(each.prediction)) : h("span.soft.whole", {}, `No call (nearest: ${each.prediction})`),
     each.status === "unfamiliar" ? "–" : h("div.row", {}, bar(probability), probability > 0.999 ? "> 99.9%" : percent(probability)),
     h("small", {}, each.message),
   ];
@@ -76,6 +76,7 @@ export async function diagnoses() {
         download("html", "Download patient pages"))),
     problem,
     pairs("tiles", [["Called", tally("called")], ["Ambiguous", tally("ambiguous")], ["Unfamiliar", tally("unfamiliar")]]),
+    h("small", {}, "Called: only one diagnosis is plausible, which does not make it certain. Ambiguous: several are. Unfamiliar: the sample is unlike those that the model was trained on."),
     notice("plain", JSON.parse(response.headers.get("X-Gems-Notes")).join("\n")),
     table("Diagnoses", ["Sample", "Status", "Diagnosis", "Probability", "Remark"], rows.slice(0, SHOWN_ROWS).map(row)),
     rows.length > SHOWN_ROWS && h("small", {}, `These are the first ${SHOWN_ROWS}. The downloads have them all.`),

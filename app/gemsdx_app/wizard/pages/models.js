@@ -26,7 +26,7 @@ function modelCard(name, versions, place, refresh, said = "") {
   ];
   const other = { alias: "staging", version: String(versions[0].version) };
   const remove = () => request("DELETE", aliasPath(name, other.alias)).then(() => `${name}@${other.alias} is removed.`);
-  return h("section.card", { "aria-label": name },
+  return h("section.card.model", { "aria-label": name },
     h("div.row.apart", {}, h("h2", { id: `model-${place}`, tabindex: -1 }, name),
       h("div.row", {}, versions.flatMap(({ aliases }) => aliases).map((alias) =>
         act("button.small", `Roll back ${alias}`, () => rollBack(alias))))),

@@ -1,4 +1,4 @@
-"""Every reader, plugin, report and analysis, through each interface, on a small and a large input."""
+"""Every reader, plugin, report and analysis, through each interface, on two sizes of input."""
 
 import os
 import shutil

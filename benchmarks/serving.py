@@ -1,12 +1,11 @@
-"""`gems serve` beside `mlflow models serve`, under load, and through HTTP and the browser.
+"""`gems serve` beside `mlflow models serve`, and under load.
 
-python benchmarks/serving.py [--quick] [--write] [surface] [throughput] [aliases] [latency]
+python benchmarks/serving.py [--quick] [--write] [throughput] [aliases] [latency]
 """
 
 import itertools
 import json
 import os
-import shutil
 import socket
 import subprocess
 import sys
@@ -31,11 +30,10 @@ from gemsdx.simulate import cohort
 from gemsdx_registry import versions, workspace
 
 sys.path.append(str(ROOT / "tests"))
-from served import CHROMIUM_FLAGS, until
+from served import CHROMIUM_FLAGS, until  # noqa: F401 (surface.py takes the flags from here)
 
 SECONDS = 0.5 if QUICK else 2
 GENES = [2_000] if QUICK else [2_000, 20_000]
-INPUTS = {"60 x 2,000": (60, 2_000)} | ({} if QUICK else {"300 x 20,000": (300, 20_000)})
 BIN = Path(sys.executable).parent
 
 
@@ -126,7 +124,7 @@ def build(genes, seed=0):
     return name
 
 
-def throughput(port, _):
+def throughput(port):
     rows = []
     for genes in GENES:
         name = build(genes)
@@ -153,7 +151,7 @@ def throughput(port, _):
     publish("serving", table(header, sorted(rows, key=lambda row: row[0] != "JSON")))
 
 
-def aliases(port, _):
+def aliases(port):
     name = build(2_000)
     build(2_000, seed=1)
     versions.promote(f"{name}/1")
@@ -179,7 +177,7 @@ def aliases(port, _):
     publish("serving-aliases", table(header, [row]))
 
 
-def latency(port, _):
+def latency(port):
     body = bodies(f"{build(2_000)}@champion", 2_000, 1)[0]
 
     def measure(label):
@@ -199,74 +197,12 @@ def latency(port, _):
     publish("serving-latency", table(["Server", "Median", "99th percentile"], rows))
 
 
-def through_http(client, path):
-    def post(route, **fields):
-        with path.open("rb") as file:
-            return client.post(route, data=fields, files={"file": file}).raise_for_status()
-
-    def job():
-        address = f"/api/jobs/{post('/api/jobs', name='http').json()['id']}"
-        for _ in range(3000):
-            if (status := client.get(address).json()["status"]) not in ("queued", "running"):
-                break
-            time.sleep(0.1)
-        assert status == "finished", status
-        return address
-
-    seconds, address = timed(job)
-    report = timed(lambda: client.get(f"{address}/report").raise_for_status(), 3)[0]
-    return seconds, report, timed(lambda: post("/api/predict", model="http"), 3)[0]
-
-
-def through_browser(page, path):
-    def job():
-        page.locator("#file").set_input_files(path)
-        page.get_by_role("button", name="Run now").click()
-        page.get_by_role("button", name="Promote to champion").wait_for()
-
-    def report():
-        page.reload()
-        page.frame_locator("iframe").locator("h1").first.wait_for()
-
-    def prediction():
-        page.locator("#file").set_input_files(path)
-        page.get_by_role("region", name="Diagnoses").wait_for()
-
-    page.goto("/#/study/dataset")
-    page.get_by_role("heading", name="Your dataset").wait_for()
-    seconds = [timed(job)[0], timed(report)[0]]
-    page.get_by_role("link", name="Diagnose new patients").click()
-    page.get_by_label("Model", exact=True).wait_for()
-    return *seconds, timed(prediction)[0]
-
-
-def surface(port, folder):
-    from playwright.sync_api import sync_playwright
-
-    address, rows = f"http://127.0.0.1:{port}", []
-    with httpx2.Client(base_url=address, timeout=300) as client, sync_playwright() as playwright:
-        chromium = shutil.which("chromium") or sys.exit("Chromium is not on PATH.")
-        browser = playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
-        for place, (size, shape) in enumerate(INPUTS.items()):
-            path = folder / "cohort.tsv"
-            path.write_bytes(as_text(cohort(*shape, 4, seed=2), "\t", labelled=True))
-            if place == 0:
-                rows.append([size, "HTTP, the server's first job", through_http(client, path)[0]])
-            rows.append([size, "HTTP", *through_http(client, path)])
-            with closing(browser.new_page(base_url=address)) as page:
-                page.set_default_timeout(300_000)
-                rows.append([size, "Browser", *through_browser(page, path)])
-    rows = [[*row[:2], *(f"{s:.3f} s" for s in row[2:]), "", ""][:5] for row in rows]
-    header = ["Samples x genes", "Through", "Job", "Report", "Prediction"]
-    publish("serving-surface", table(header, rows))
-
-
 if __name__ == "__main__":
-    parts = [surface, throughput, aliases, latency]
+    parts = [throughput, aliases, latency]
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["GEMS_HOME"] = scratch
         for variable in ("MLFLOW_TRACKING_URI", "GEMS_TOKEN"):
             os.environ.pop(variable, None)
         with server(["gems", "serve"], "/api/health") as ours:
             for part in [each for each in parts if each.__name__ in sys.argv] or parts:
-                part(ours, Path(scratch))
+                part(ours)

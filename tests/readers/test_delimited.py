@@ -257,3 +257,13 @@ def test_a_small_table_needs_no_heavy_library(write):
     program = "import sys, gemsdx; gemsdx.read(sys.argv[1]); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", program, write(CLEAN)], text=True)
     assert not {"pandas", "polars", "scipy", "sklearn", "numba", "mlflow"} & set(modules.split())
+
+
+def test_a_header_seen_before_is_read_anew_under_other_options(load):
+    content = "sample|age|G1|G2\na|50|1.5|2\nb|60|3.5|4\n"
+    for _ in range(2):
+        load(content).genes.clear()
+        assert load(content).genes == ["G1", "G2"]
+        assert load(content, exclude="G1").genes == ["G2"]
+        assert load(content, expected_genes=["age", "G2"]).genes == ["age", "G1", "G2"]
+        assert load(content.replace("3.5", "9")).X.tolist() == [[1.5, 2], [9, 4]]

@@ -38,7 +38,8 @@ def read_head(lines: Lines, separator: str | None = None) -> Head:
         raise GemsError(f"{lines.path.name} is empty. Export the table again.")
     dialect = Dialect(separator or _separator(body))
     ahead = Lines(lines.path, (line for _, line in seen))
-    starts, rows = [], []
+    starts: list[int] = []
+    rows: list[list[str]] = []
     for line in ahead:
         limits.check_shape(lines.path, 1, line.count(dialect.separator.encode()))
         start = ahead.number - 1
@@ -82,10 +83,11 @@ def _filled(cells: list[str]) -> int:
 def _separator(body: list[bytes]) -> str:
     """The separator that cuts the most lines into the same number of cells."""
     agreeing = {}
+    bare = [re.sub(rb'"[^"]*"', b"", line) if b'"' in line else line for line in body]
     for separator in "\t;,|":
         if not any(separator.encode() in line for line in body):
             continue
-        widths = [re.sub(rb'"[^"]*"', b"", line).count(separator.encode()) for line in body]
+        widths = [line.count(separator.encode()) for line in bare]
         if usual := _commonest(widths[len(widths) // 2 :]):
             agreeing[separator] = widths.count(usual)
     return "\t" if "\t" in agreeing else max(agreeing, key=agreeing.__getitem__, default=" ")

@@ -22,6 +22,8 @@ from gemsdx.readers.vocabulary import tidy
 
 CHUNK = 1 << 20
 _RETURN = ord("\r")
+# The ASCII characters that `tidy` may remove.
+_UNTIDY = bytes(code for code in range(128) if not tidy(chr(code)))
 
 
 @contextmanager
@@ -133,8 +135,9 @@ class Dialect:
 
     def cells(self, line: bytes, more: Iterable[bytes] = ()) -> list[str]:
         cells = self.split(line, more)
-        is_tidy = line.isascii() and not any(mark in line for mark in b' "\0')
-        return [*map(str.strip if is_tidy else tidy, cells)]
+        marks = _UNTIDY.replace(self.separator.encode(), b"") + self.quote.encode()
+        is_tidy = line.isascii() and not any(mark in line for mark in marks)
+        return cells if is_tidy else [*map(tidy, cells)]
 
     def names(self, line: bytes, more: Iterable[bytes] = ()) -> list[str]:
         """The cells of what may be a header, which a server is sent again and again."""

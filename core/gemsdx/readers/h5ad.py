@@ -30,7 +30,8 @@ def read(request: Request) -> Table:
         # They concern old layouts, which it reads, and repeated names, which are handled later.
         warnings.simplefilter("ignore")
         data = anndata.read_h5ad(request.path)
-    others = [*data.layers, *(["raw"] if data.raw is not None else [])]
+    # Newer versions of anndata list X itself, as the layer None.
+    others = [*filter(None, data.layers), *(["raw"] if data.raw is not None else [])]
     layer = request.choose(["X", *others], "layer") if request.sheet else "X"
     holder = data.raw if layer == "raw" and layer not in data.layers else data
     matrix = data.layers.get(layer, holder.X)

@@ -58,7 +58,9 @@ def _load(request: Request) -> dict[str, Any]:
             return {name: _from_hdf5(file, array) for name, array in arrays.items()}
     for _, shape, _ in io.whosmat(request.path):
         limits.check_shape(request.path, shape[0], math.prod(shape[1:]))
-    found = {k: v for k, v in io.loadmat(request.path).items() if not k.startswith("__")}
+    found = {
+        k: v for k, v in io.loadmat(request.path, spmatrix=False).items() if not k.startswith("__")
+    }
     for name, value in list(found.items()):
         if value.dtype.names and value.size == 1:
             found |= {field: value[field].item() for field in found.pop(name).dtype.names}

@@ -111,14 +111,16 @@ class _Parser:
         if self.dialect.decimal == ",":
             comma = _QUOTED_SEPARATOR if self.separator == "," else ","
             raw = raw.translate(bytes.maketrans(f"{comma}.".encode(), b"._"))
-        column = pl.read_csv(
+        scan = pl.scan_csv(
             raw,
             separator="\n",
             eol_char=self.separator,
             quote_char=None,
             schema={"value": pl.Float64},
             ignore_errors=True,
-        ).to_series()
+        )
+        # The default engine streams, which costs a third more for what is already in memory.
+        column = scan.collect(engine="in-memory").to_series()
         return np.concatenate([chunk.to_numpy() for chunk in column.get_chunks()])
 
     def _words(self, cells: list[bytes]) -> tuple[Labels, Floats]:

@@ -30,7 +30,7 @@ from gemsdx.simulate import cohort
 from gemsdx_registry import versions, workspace
 
 sys.path.append(str(ROOT / "tests"))
-from served import CHROMIUM_FLAGS, until  # noqa: F401 (surface.py takes the flags from here)
+from served import until
 
 SECONDS = 0.5 if QUICK else 2
 GENES = [2_000] if QUICK else [2_000, 20_000]

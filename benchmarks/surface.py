@@ -15,12 +15,15 @@ import httpx2
 from playwright.sync_api import sync_playwright
 
 import gemsdx
-from common import QUICK, publish, table, timed
+from common import QUICK, ROOT, publish, table, timed
 from formats import write_all
 from gemsdx.plugins.catalog import catalog
 from gemsdx.report import render
 from gemsdx.simulate import cohort
-from serving import BIN, CHROMIUM_FLAGS, server
+from serving import BIN, server
+
+sys.path.append(str(ROOT / "tests"))
+from served import CHROMIUM_FLAGS
 
 SHAPES = [(60, 2_000)] + [(250, 12_000)] * (not QUICK)
 INTERFACES = ["Python", "Command", "HTTP", "Browser"]

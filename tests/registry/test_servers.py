@@ -10,7 +10,7 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import httpx
+import httpx2
 import pandas as pd
 import psutil
 import pytest
@@ -21,7 +21,7 @@ from served import Server
 from support import unavailable
 
 MLFLOW = [sys.executable, "-m", "mlflow"]
-HTTP = httpx.Client(trust_env=False, timeout=60)
+HTTP = httpx2.Client(trust_env=False, timeout=60)
 
 
 def free_port():
@@ -40,7 +40,7 @@ def serving(command, port, **environment):
         while True:
             assert process.poll() is None
             assert time.monotonic() < deadline
-            with suppress(httpx.TransportError):
+            with suppress(httpx2.TransportError):
                 HTTP.get(f"{address}/health").raise_for_status()
                 break
             time.sleep(0.2)

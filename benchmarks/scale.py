@@ -1,6 +1,6 @@
 """The default study on large cohorts: time and peak memory, each in a process of its own.
 
-The largest cohort takes most of the quarter hour; --quick leaves out the two largest.
+It takes about ten minutes; --quick leaves out the two largest cohorts.
 """
 
 import multiprocessing
@@ -34,12 +34,14 @@ def measure(name):
     gemsdx.search(simulated(60, 500, 3))
     libraries = psutil.Process().memory_info().rss
     data, start = COHORTS[name](), time.perf_counter()
-    result = gemsdx.search(data)
+    design = {"outer": 5} if len(data.X) > 5_000 else {}
+    result = gemsdx.search(data, gemsdx.Study(design=design))
     seconds, (n, genes) = time.perf_counter() - start, data.X.shape
     used = peak_bytes() - libraries
     return [
         name,
         f"{n:,} x {genes:,}, {len(data.classes)}",
+        result.plan.training_sets,
         f"{seconds:,.1f} s",
         f"{result.metrics['accuracy']:.1%}",
         f"{used / 1e6:,.0f} MB",
@@ -54,5 +56,14 @@ if __name__ == "__main__":
         for row in pool.imap(measure, list(COHORTS)[: 3 if QUICK else None]):
             print(*row, sep="; ", flush=True)
             rows.append(row)
-    header = ["Cohort", "Shape, classes", "Search", "Accuracy", "Peak", "Matrix", "One kernel"]
+    header = [
+        "Cohort",
+        "Shape, classes",
+        "Training sets",
+        "Search",
+        "Accuracy",
+        "Peak",
+        "Matrix",
+        "One kernel",
+    ]
     publish("scale", table(header, rows))

@@ -50,6 +50,9 @@ class AutoLog(Normalizer):
     def signature(self) -> Hashable:
         return self.knee_, self.sized_
 
+    def sweep(self, train: TrainingSet, key: Hashable) -> TrainingSet:
+        return super().sweep(train, key) if self.knee_ else train
+
     def apply(self, X: Array) -> Array:
         if not self.knee_:
             return X

@@ -136,9 +136,7 @@ def test_scikit_learns_checks(name):
     kept = {k: v for k, v in estimator.get_params().items() if k in ("members", "trees")}
     excused = {"check_class_weight_classifiers": "class_weight is a word, not a dictionary"}
     if name.startswith("svm"):
-        excused["check_non_transformer_estimators_n_iter"] = (
-            "an SVM keeps no count of iterations"
-        )
+        excused["check_non_transformer_estimators_n_iter"] = "an SVM keeps no count of iterations"
     if name == "ktsp":
         excused["check_classifiers_train"] = "two genes make one pair, too few for three classes"
     check_estimator(type(estimator)(**kept), expected_failed_checks=excused)

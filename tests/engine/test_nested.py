@@ -230,6 +230,17 @@ def test_stock_estimators_fill_every_stage_and_a_failing_point_is_left_out(stock
         np.testing.assert_allclose(tested.scores[1], oracle.decision_function(data.X[test]))
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_a_failing_selection_leaves_its_neighbours_their_own_scores(stock):
+    def scores(sizes):
+        study = stock.replace(selectors={"name": "t-best", "k": sizes})
+        return gemsdx.search(cohort(), study).folds[0].scores.reshape(len(sizes), -1)
+
+    with_gap = scores([5, 0, 9, 20])
+    assert np.isnan(with_gap[1]).all()
+    np.testing.assert_allclose(with_gap[[0, 2, 3]], scores([5, 9, 20]), atol=1e-5)
+
+
 def test_a_study_whose_every_configuration_fails_says_why(stock):
     with pytest.raises(GemsError, match=r"Every configuration failed.*shrinkage"):
         gemsdx.search(cohort(), stock.replace(classifiers={"name": "t-lda", "shrinkage": 7.0}))

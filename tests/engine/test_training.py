@@ -58,6 +58,26 @@ def test_derived_training_sets_describe_their_own_values(n, held, p, seed):
             np.testing.assert_allclose(squares, X[:n][y == c].var(axis=0) * count, atol=1e-9)
 
 
+def test_stacked_gram_matrices_equal_each_ones_own():
+    rng = np.random.default_rng(0)
+    X, order = rng.normal(size=(30, 500)), rng.permutation(500)
+    raw = TrainingSet.of(X[:22], None, X[22:])
+    for weights in (None, rng.random(9)):
+        views = []
+        for chosen in [
+            (None,),
+            (order[:9], weights),
+            (order[:40],),
+            (order[:450],),
+            (order[5:20],),
+        ]:
+            views.append(raw.take(*chosen, after=views[-1] if views else None))
+        for view, products, norms in zip(views, *TrainingSet.stacked(views), strict=True):
+            np.testing.assert_allclose(products, view.values @ view.X.T, atol=1e-10)
+            np.testing.assert_allclose(norms, (view.values**2).sum(axis=1))
+        raw = TrainingSet.of(X[:22], None, X[22:])
+
+
 def test_moments_keep_their_precision_far_from_zero():
     X = np.column_stack([1e9 + np.arange(12.0), np.full(12, 0.1)])
     deviation = TrainingSet.of(X, np.arange(12) % 2).deviation

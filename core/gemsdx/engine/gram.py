@@ -89,6 +89,30 @@ def by_tiles(
 add_products = by_tiles if WIDE_REGISTERS else by_blas
 
 
+def _several(
+    values: Floats,
+    rows: Ints,
+    columns: Ints,
+    spans: Ints,
+    shift: Floats,
+    scale: Floats,
+    grams: Floats,
+    norms: Floats,
+) -> None:
+    """A matrix for each span: where its `columns` start and end, and if it extends the last."""
+    for place in range(len(spans)):
+        start, end, extends = spans[place]
+        if extends:
+            for i in range(len(rows)):
+                norms[place, i] = norms[place - 1, i]
+                for j in range(grams.shape[2]):
+                    grams[place, i, j] = grams[place - 1, i, j]
+        add_products(values, rows, columns[start:end], shift, scale, grams[place], norms[place])
+
+
+add_several = jit(_several) if WIDE_REGISTERS else _several
+
+
 @inline
 def _tile(block: Floats, i: int, j: int, width: int) -> tuple[Any, Any]:
     """The products of four rows from `i` with four from `j`, summed in sixteen registers."""

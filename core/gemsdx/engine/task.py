@@ -16,6 +16,9 @@ from gemsdx.errors import GemsError
 from gemsdx.plugins.bases import Selection
 from gemsdx.plugins.steps import Chain, ClassifierStep, SelectorStep, Step
 
+# The Gram matrices of one batch stay in the second-level cache.
+_BATCH_VALUES = 2**16
+
 
 class Scored(NamedTuple):
     """Configurations x held-out samples x classes, NaN where a configuration failed, and why."""
@@ -28,32 +31,43 @@ class Scored(NamedTuple):
 def score_all(plan: Plan, split: tuple[Ints, Ints]) -> Scored:
     """Fit every configuration on the first samples and score the second."""
     raw = plan.training_set(*split)
-    scores = np.full((plan.size, raw.n_held_out, raw.samples.all_classes), np.nan)
+    shape = raw.n_held_out, raw.samples.all_classes
+    width = sum(map(len, plan.classifiers))
+    scores = np.full((plan.size // width, width, *shape), np.nan)
     failures: list[str] = []
-    start = 0
-    for train in _views(plan, raw, failures):
+    for place, trains in _batches(plan, raw, failures):
+        start = 0
         for step in plan.classifiers:
-            if train is not None:
-                _sweep(step, train, scores[start : start + len(step)], failures)
+            out = scores[place : place + len(trains), start : start + len(step)]
+            _sweep(step, trains, out, failures)
             start += len(step)
-    return Scored(scores, list(set(raw.samples.warnings)), list(dict.fromkeys(failures)))
+    warnings = list(set(raw.samples.warnings))
+    return Scored(scores.reshape(plan.size, *shape), warnings, list(dict.fromkeys(failures)))
 
 
-def _views(plan: Plan, raw: TrainingSet, failures: list[str]) -> Iterator[TrainingSet | None]:
-    """The training set after each normalizer and selector, or None where one failed."""
-    for chain in plan.normalizers:
-        for place in range(len(chain)):
-            try:
-                normalized = normalize(plan, raw, chain, place).train
-            except Exception as error:
-                failures.append(_failure(chain, place, error))
-                yield from [None] * sum(map(len, plan.selectors))
-                continue
-            for step in plan.selectors:
-                view = None
-                for selection in _select(step, normalized, failures):
-                    view = selection and normalized.take(*selection, after=view)
-                    yield view
+def _batches(
+    plan: Plan, raw: TrainingSet, failures: list[str]
+) -> Iterator[tuple[int, list[TrainingSet]]]:
+    """The training set after each normalizer and selector that works, a few at a time if it is
+    small, with the place of the first among them all."""
+    most, each = max(1, _BATCH_VALUES // raw.n**2), sum(map(len, plan.selectors))
+    points = ((chain, point) for chain in plan.normalizers for point in range(len(chain)))
+    for number, (chain, point) in enumerate(points):
+        try:
+            normalized = normalize(plan, raw, chain, point).train
+        except Exception as error:
+            failures.append(_failure(chain, point, error))
+            continue
+        selections = (s for step in plan.selectors for s in _select(step, normalized, failures))
+        batch: list[TrainingSet] = []
+        view, first = None, number * each
+        for place, selection in enumerate(selections, first):
+            view = selection and normalized.take(*selection, after=view)
+            batch += [view] if view else []
+            if not view or len(batch) == most:
+                yield from [(first, batch)] if batch else []
+                batch, first = [], place + 1
+        yield from [(first, batch)] if batch else []
 
 
 def _select(
@@ -70,16 +84,21 @@ def _select(
         return [None]
 
 
-def _sweep(step: ClassifierStep, train: TrainingSet, out: Floats, failures: list[str]) -> None:
+def _sweep(
+    step: ClassifierStep, trains: list[TrainingSet], out: Floats, failures: list[str]
+) -> None:
     try:
-        out[:] = step.sweep(train)
+        out[:] = step.sweep_each(trains)
     except Exception as error:
-        if len(step) == 1:
+        # One bad selection or point must not take the others with it.
+        if len(trains) > 1:
+            for place, train in enumerate(trains):
+                _sweep(step, [train], out[place : place + 1], failures)
+        elif len(step) > 1:
+            for place in range(len(step)):
+                _sweep(step.only(place), trains, out[:, place : place + 1], failures)
+        else:
             failures.append(_failure(step, 0, error))
-            return
-        # One bad point must not take the rest of its grid with it.
-        for place in range(len(step)):
-            _sweep(step.only(place), train, out[place : place + 1], failures)
 
 
 def _failure(step: Step | Chain, place: int, error: Exception) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from gemsdx.arrays import Bools, Floats, Ints, Labels
 from gemsdx.caching import Sharing, once
 from gemsdx.engine import algebra
 from gemsdx.engine.folds import divide, stratified
-from gemsdx.engine.gram import add_products
+from gemsdx.engine.gram import add_products, add_several
 
 
 class Table(Sharing):
@@ -236,6 +236,28 @@ class TrainingSet(Sharing):
         add_products(self._table.values, self._rows, *rest, gram, norms)
         return gram, norms
 
+    @staticmethod
+    def stacked(trains: Sequence[TrainingSet]) -> tuple[Floats, Floats]:
+        """The `gram` and `norms` of selections from one training set, at best in one call."""
+        first = trains[0]
+        if len(trains) == 1:
+            return first.gram[None], first.norms[None]
+        if any("_products" in t.__dict__ or t._scale is not first._scale for t in trains):
+            return np.array([t.gram for t in trains]), np.array([t.norms for t in trains])
+        parts, spans, end, last = [], [], 0, None
+        for train in trains:
+            done = last.n_genes if last is not None and train._head is last else 0
+            parts.append(train._columns[done:])
+            spans.append((end, end + train.n_genes - done, done))
+            end, last = spans[-1][1], train
+        grams = np.zeros((len(trains), len(first._rows), first.n))
+        norms, columns = np.zeros(grams.shape[:2]), np.concatenate(parts)
+        view = columns, np.array(spans), first._shift, first._scale
+        add_several(first._table.values, first._rows, *view, grams, norms)
+        for place, train in enumerate(trains):
+            train.__dict__["_products"], train._head = (grams[place], norms[place]), None
+        return grams, norms
+
     @property
     def gram(self) -> Floats:
         """Inner products of every sample (training, then held-out) with the training samples."""
@@ -293,7 +315,7 @@ class TrainingSet(Sharing):
         view = TrainingSet(
             self._table, self._rows, self.samples, names, columns, self._shift, scale
         )
-        if after is not None and "_products" in after.__dict__ and after._begins(view):
+        if after is not None and after._begins(view):
             view._head = after
         return view
 

@@ -254,6 +254,14 @@ class Classifier(ClassifierMixin, Estimator):
         """Samples x training classes. The highest wins, and a column ranks samples for AUC."""
         raise NotImplementedError
 
+    def sweep_each(self, trains: Sequence[TrainingSet], grid: Grid) -> Floats:
+        """`sweep` for several selections from one training set, along a new first axis.
+
+        A sweep of microseconds can override it to make one compiled call for all, since threads
+        wait for each other after every call.
+        """
+        return np.array([self.sweep(train, grid) for train in trains])
+
     def sweep(self, train: TrainingSet, grid: Grid) -> Floats:
         """Configurations x held-out samples x training classes: what `scores` would give."""
         scores = []

@@ -116,15 +116,20 @@ class ClassifierStep(Step):
 
         For a sub-split, the classes are those of the training set that it was cut from.
         """
-        known = train.samples
-        shape = (len(self), train.n_held_out, train.n_classes)
-        scores = self.estimator.sweep(train, self.grid) if train.n_classes > 1 else np.zeros(shape)
+        scores: Floats = self.sweep_each([train])[0]
+        return scores
+
+    def sweep_each(self, trains: Sequence[TrainingSet]) -> Floats:
+        """`sweep` for several selections from one training set, along a new first axis."""
+        known, k = trains[0].samples, trains[0].n_classes
+        shape = (len(trains), len(self), trains[0].n_held_out, k)
+        scores = self.estimator.sweep_each(trains, self.grid) if k > 1 else np.zeros(shape)
         if scores.shape != shape:
-            raise ValueError(f"its scores have the shape {scores.shape}, not {shape}")
-        if train.n_classes == known.all_classes:
+            raise ValueError(f"its scores have the shape {scores.shape[1:]}, not {shape[1:]}")
+        if k == known.all_classes:
             return scores
-        padded = np.full((*shape[:2], known.all_classes), -np.inf)
-        padded[:, :, known.classes] = scores
+        padded = np.full((*shape[:3], known.all_classes), -np.inf)
+        padded[..., known.classes] = scores
         return padded
 
     def parts(self) -> list[Step]:

@@ -91,6 +91,15 @@ def balancing_weights(train: TrainingSet) -> Floats:
     return train.samples.balancing_weights
 
 
+def report_limit(train: TrainingSet, stopped: int) -> None:
+    """Tell the user if any solve reached its iteration limit."""
+    if stopped:
+        train.warn(
+            "An SVM reached its iteration limit before converging. Normalize the genes, "
+            "lower C or raise max_iter."
+        )
+
+
 class KernelMachine(Classifier):
     """Machines of the form sum(coefficient * kernel(sample, support vector)) + bias.
 
@@ -134,11 +143,7 @@ class KernelMachine(Classifier):
 
     def _solved(self, train: TrainingSet, grid: Grid) -> Machines:
         machines = self.machines(train, grid)
-        if machines.stopped:
-            train.warn(
-                "An SVM reached its iteration limit before converging. Normalize the genes, "
-                "lower C or raise max_iter."
-            )
+        report_limit(train, machines.stopped)
         return machines
 
     def sweep(self, train: TrainingSet, grid: Grid) -> Floats:

@@ -40,6 +40,31 @@ _FLAT = 1e-12
 
 
 @jit
+def solve_each(
+    grams: Floats,
+    norms: Floats,
+    genes: Ints,
+    y: Ints,
+    signs: Floats,
+    weights: Floats,
+    kernels: Floats,
+    solves: Floats,
+) -> tuple[Floats, int]:
+    """`solve_grid`'s values, one sample a row, and its stopped solves, for several matrices."""
+    size = len(solves) * (grams.shape[1] - len(y))
+    values, stopped = np.empty((len(grams) * size, len(signs))), 0
+    flat = values.reshape(len(grams), size * len(signs))
+    for place in range(len(grams)):
+        solved = solve_grid(
+            grams[place], norms[place], genes[place], y, signs, weights, kernels, solves
+        )
+        for at, value in enumerate(solved[2].ravel()):
+            flat[place, at] = value
+        stopped += solved[3]
+    return values, stopped
+
+
+@jit
 def solve_grid(
     gram: Floats,
     norms: Floats,

@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 
-from gemsdx import Array, Floats, Grid, TrainingSet
-from gemsdx_plugins.classifiers.kernels import KernelMachine, Machines, balancing_weights, settings
-from gemsdx_plugins.classifiers.smo import solve_grid
+from gemsdx import Array, Floats, Grid, Ints, TrainingSet
+from gemsdx_plugins.classifiers.kernels import (
+    KernelMachine,
+    Machines,
+    balancing_weights,
+    report_limit,
+    settings,
+)
+from gemsdx_plugins.classifiers.smo import solve_each, solve_grid
 
 # The score of a winner that lost one of its contests: just above every other class's.
 _NARROW_WIN = 1e-9
@@ -27,22 +34,38 @@ def in_pairs(classes: int) -> Floats:
     return np.array([first - second for first, second in pairs])
 
 
-def _binary_machines(train: TrainingSet, grid: Grid, signs: Floats) -> Machines:
-    """Classifiers that ask for the same machines, as OVO and DAGSVM do, share them."""
-    kernels, solves = settings(grid)
+class _BinaryMachines(KernelMachine):
+    def signs(self, classes: int) -> Floats:
+        """Machines x classes, as `solve_grid` takes them."""
+        raise NotImplementedError
 
-    def solve() -> Machines:
-        shape = train.gram, train.norms, train.n_genes, train.y
-        return Machines(*solve_grid(*shape, signs, balancing_weights(train), kernels, solves))
-
-    return train.shared((signs.tobytes(), kernels.tobytes(), solves.tobytes()), solve)
-
-
-class OneVersusRest(KernelMachine):
-    """A machine for each class against the rest; the furthest positive hyperplane wins."""
+    def _problem(
+        self, train: TrainingSet, grid: Grid
+    ) -> tuple[Ints, Floats, Floats, Floats, Floats]:
+        return train.y, self.signs(train.n_classes), balancing_weights(train), *settings(grid)
 
     def machines(self, train: TrainingSet, grid: Grid) -> Machines:
-        return _binary_machines(train, grid, _against_rest(train.n_classes))
+        problem = self._problem(train, grid)
+        return Machines(*solve_grid(train.gram, train.norms, train.n_genes, *problem))
+
+    def sweep_each(self, trains: Sequence[TrainingSet], grid: Grid) -> Floats:
+        first, genes = trains[0], np.array([train.n_genes for train in trains])
+        problem = self._problem(first, grid)
+        # Classifiers that ask for the same machines, as OVO and DAGSVM do, share them.
+        values, stopped = first.shared(
+            (len(trains), *(part.tobytes() for part in problem)),
+            lambda: solve_each(*TrainingSet.stacked(trains), genes, *problem),
+        )
+        report_limit(first, stopped)
+        scores: Floats = self.combine(values, first.n_classes)
+        return scores.reshape(len(trains), len(grid), first.n_held_out, first.n_classes)
+
+
+class OneVersusRest(_BinaryMachines):
+    """A machine for each class against the rest; the furthest positive hyperplane wins."""
+
+    def signs(self, classes: int) -> Floats:
+        return _against_rest(classes)
 
     def combine(self, values: Array, classes: int) -> Array:
         if classes > 2:
@@ -50,15 +73,15 @@ class OneVersusRest(KernelMachine):
         return values * values.__array_namespace__().asarray(np.array([-1.0, 1.0]))
 
 
-class _Pairwise(KernelMachine):
+class _Pairwise(_BinaryMachines):
     """A machine for each pair of classes.
 
     A class's score is its worst margin against any other, which is positive only for a class that
     wins every contest. Where none does, the rule's winner is lifted just above the rest.
     """
 
-    def machines(self, train: TrainingSet, grid: Grid) -> Machines:
-        return _binary_machines(train, grid, in_pairs(train.n_classes))
+    def signs(self, classes: int) -> Floats:
+        return in_pairs(classes)
 
     def winner(self, margins: Array, classes: int) -> Array:
         """Each sample's class, from samples x class x opponent margins (0 against itself)."""

@@ -51,11 +51,13 @@ class _BinaryMachines(KernelMachine):
     def sweep_each(self, trains: Sequence[TrainingSet], grid: Grid) -> Floats:
         first, genes = trains[0], np.array([train.n_genes for train in trains])
         problem = self._problem(first, grid)
+
+        def solve() -> tuple[Floats, int]:
+            grams, norms = TrainingSet.stacked(trains)
+            return solve_each(grams, norms, genes, *problem)
+
         # Classifiers that ask for the same machines, as OVO and DAGSVM do, share them.
-        values, stopped = first.shared(
-            (len(trains), *(part.tobytes() for part in problem)),
-            lambda: solve_each(*TrainingSet.stacked(trains), genes, *problem),
-        )
+        values, stopped = first.shared((len(trains), *(part.tobytes() for part in problem)), solve)
         report_limit(first, stopped)
         scores: Floats = self.combine(values, first.n_classes)
         return scores.reshape(len(trains), len(grid), first.n_held_out, first.n_classes)

@@ -123,12 +123,12 @@ class _GeneSpace:
     def __init__(self, train: TrainingSet) -> None:
         self.X, self.held_out = train.X, train.held_out
         self.variance = float(self.X.var(axis=0).sum()) if np.ptp(self.X, axis=0).any() else 1.0
-        self._train = train
+        self._weighted: dict[bytes, tuple[Floats, Floats, Floats]] = {}
 
     def solve(self, targets: Floats, weights: Floats, penalty: float) -> Fit:
-        centre, scaled, products = self._train.shared(
-            ("ridge", weights.tobytes()), lambda: self._products(weights)
-        )
+        if weights.tobytes() not in self._weighted:
+            self._weighted[weights.tobytes()] = self._products(weights)
+        centre, scaled, products = self._weighted[weights.tobytes()]
         root = _inverse_root(products + penalty * self.variance * np.eye(len(products)))
         whitened, roots = scaled @ root.T, np.sqrt(weights)[:, None]
         mean = weights @ targets / weights.sum()

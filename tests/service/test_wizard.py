@@ -209,14 +209,14 @@ def test_promoting_and_rolling_back(page, server, built):
 
 
 def test_every_page_fits_a_narrow_window_and_labels_its_controls(page, built, training):
-    page.set_viewport_size({"width": 360, "height": 700})
+    page.set_viewport_size({"width": 320, "height": 700})
     upload(page, table_of(training))
     expect(page.get_by_role("button", name="Run now")).to_be_visible()
     unlabelled = """[...document.querySelectorAll("input, select, textarea")]
         .filter((each) => !each.labels.length && !each.ariaLabel).map((each) => each.outerHTML)"""
 
     def check():
-        assert page.evaluate("document.documentElement.scrollWidth") == 360, page.url
+        assert page.evaluate("document.documentElement.scrollWidth") == 320, page.url
         assert page.evaluate(unlabelled) == []
 
     for name in STEPS:

@@ -6,8 +6,13 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import codegen, config
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+# Whether numba compiles for AVX-512. Its cache is kept apart by the same list of features.
+_FEATURES = config.CPU_FEATURES  # type: ignore[attr-defined]
+WIDE_REGISTERS = "+avx512f" in (codegen.get_host_cpu_features() if _FEATURES is None else _FEATURES)
 
 
 def jit(function: F) -> F:

@@ -1,4 +1,4 @@
-"""Eight float64 at a time, for compiled loops that are too short for numba to vectorise well.
+"""`WIDTH` float64 at a time, for compiled loops that are too short for numba to vectorise well.
 
 A solver's passes run over a few dozen samples, where an automatically vectorised loop spends most
 of its time in its scalar remainder. LLVM maps these operations onto whatever registers the
@@ -17,9 +17,10 @@ from numba import extending
 from numba.core import cgutils, types
 
 from gemsdx.arrays import Floats
-from gemsdx.compiled import jit
+from gemsdx.compiled import WIDE_REGISTERS, jit
 
-WIDTH = 8
+WIDTH = 8 if WIDE_REGISTERS else 4
+_HALVINGS = [WIDTH >> step for step in range(1, WIDTH.bit_length())]
 
 # Untyped, because callers do not pass the typing context that an intrinsic's signature begins with.
 _numba: Any = extending
@@ -66,7 +67,7 @@ def _pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 @intrinsic
 def load(_: Any, array: Any, start: Any) -> Any:
-    """Eight values of a C-ordered array, from a position counted over all its axes."""
+    """`WIDTH` values of a C-ordered array, from a position counted over all its axes."""
     return LANES(array, types.intp), lambda *call: call[1].load(_pointer(*call), align=8)
 
 
@@ -108,7 +109,17 @@ def store_some(_: Any, array: Any, start: Any, count: Any, lanes: Any) -> Any:
     """`store` that writes at most `count` values."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        _masked(builder, "store", _pointer(context, builder, signature, values), *values[2:])
+        pointer, (count, lanes) = _pointer(context, builder, signature, values), values[2:]
+        if WIDE_REGISTERS:
+            _masked(builder, "store", pointer, count, lanes)
+            return
+        # Without AVX-512, a masked store can cost as much as ten plain ones.
+        whole = builder.icmp_signed(">=", count, count.type(WIDTH))
+        with builder.if_else(whole, likely=True) as (plain, partial):
+            with plain:
+                builder.store(lanes, pointer, align=8)
+            with partial:
+                _masked(builder, "store", pointer, count, lanes)
 
     return types.void(array, types.intp, types.int64, LANES), build
 
@@ -124,7 +135,7 @@ def _greater(builder: Any, a: Any, b: Any) -> Any:
 
 
 def _fold(builder: Any, lanes: Any, join: Callable[[Any, Any], Any]) -> Any:
-    for distance in (4, 2, 1):
+    for distance in _HALVINGS:
         partners = ir.Constant(_PLACES, [place ^ distance for place in range(WIDTH)])
         lanes = join(lanes, builder.shuffle_vector(lanes, lanes, partners))
     return builder.extract_element(lanes, ir.IntType(32)(0))
@@ -159,11 +170,8 @@ def total(builder: Any, lanes: Any) -> Any:
     return _fold(builder, lanes, builder.fadd)
 
 
-@_emit(LANES, types.UniTuple(LANES, WIDTH))
-def totals(builder: Any, eight: Any) -> Any:
-    """The `total` of each of eight, side by side: far quicker than one at a time."""
-    parts = cgutils.unpack_tuple(builder, eight)
-    for distance in (1, 2, 4):
+def _totals(builder: Any, parts: list[Any]) -> Any:
+    for distance in reversed(_HALVINGS):
         own = [p + (WIDTH - distance) * bool(p & distance) for p in range(WIDTH)]
         picks = ir.Constant(_PLACES, own), ir.Constant(_PLACES, [p + distance for p in own])
         parts = [
@@ -171,6 +179,21 @@ def totals(builder: Any, eight: Any) -> Any:
             for a, b in zip(parts[::2], parts[1::2], strict=True)
         ]
     return parts[0]
+
+
+@intrinsic
+def add_totals(_: Any, array: Any, start: Any, several: Any) -> Any:
+    """Add to an array the `total` of each of a multiple of `WIDTH`: far quicker than singly."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        first = _pointer(context, builder, signature, values)
+        parts = cgutils.unpack_tuple(builder, values[2])
+        for at in range(0, len(parts), WIDTH):
+            pointer = cgutils.gep(builder, first, at // WIDTH)
+            sums = _totals(builder, parts[at : at + WIDTH])
+            builder.store(builder.fadd(builder.load(pointer, align=8), sums), pointer, align=8)
+
+    return types.void(array, types.intp, several), build
 
 
 @_emit(LANES, LANES, types.int64, types.int64)
@@ -205,7 +228,7 @@ _define(operator.truediv, "fdiv")
 
 @jit
 def empty(rows: int, columns: int) -> Floats:
-    """A matrix whose rows are padded to whole lanes and start on cache lines."""
+    """A matrix whose rows are padded to whole lanes and aligned as a register is."""
     width = -(-columns // WIDTH) * WIDTH
     memory = np.empty(rows * width + WIDTH)
     skip = np.intp(WIDTH - 1) & -(np.intp(memory.ctypes.data) // 8)

@@ -13,16 +13,15 @@ from gemsdx.scoring import fit_sharpness
 sizes = given(st.integers(4, 40), st.integers(0, 9), st.integers(1, 900), st.integers(0, 99))
 
 
-@pytest.mark.parametrize("method", [gram.by_tiles, gram.by_blas])
 @pytest.mark.parametrize(("n", "held", "p"), [(1, 0, 1), (5, 3, 7), (58, 14, 1100), (203, 30, 400)])
 @pytest.mark.parametrize("shuffled", [False, True])
-def test_both_gram_routines_agree_with_numpy(method, n, held, p, shuffled):
+def test_the_gram_routine_agrees_with_numpy(n, held, p, shuffled):
     rng = np.random.default_rng(n)
     values, shift, scale = rng.normal(size=(250, p)), rng.normal(size=p), rng.normal(size=p)
     rows = rng.permutation(250)[: n + held]
     columns = rng.permutation(p)[: p // 2 + 1] if shuffled else np.arange(p)
     products, norms = np.zeros((n + held, n)), np.zeros(n + held)
-    method(values, rows, columns, shift, scale, products, norms)
+    gram.add_products(values, rows, columns, shift, scale, products, norms)
     X = ((values - shift) * scale)[rows][:, columns]
     np.testing.assert_allclose(products, X @ X[:n].T, atol=1e-9)
     np.testing.assert_allclose(norms, (X * X).sum(axis=1))

@@ -113,7 +113,7 @@ def test_text_among_values_is_placed(load, table, cell):
         ("\n \n", "empty"),
         ("sample|class\ns1|ALL\ns2|AML\n", "--labels"),
         (CLEAN.encode("utf-16"), "UTF-8"),
-        (gzip.compress(CLEAN.encode() * 9)[:-12], "cannot be read"),
+        (gzip.compress(CLEAN.encode() * 9, mtime=0)[:-12], "cannot be read"),
         (b"PK\x03\x04 not a workbook", "cannot be read"),
         ("|a|b\nc|1.5|2\nd|3|4\n", "--samples-in"),
     ],

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -17,6 +18,17 @@ _PER_SAMPLE = ("y", "groups", "folds", "batches")
 _PARTS = ("X", "genes", "samples", *_PER_SAMPLE, "columns", "notes", "source")
 # Samples with fewer distinct values than this can be identical by chance.
 _TELLING_VALUES = 5
+_SPLIT = re.compile(
+    r"(?P<train>train|discovery|learning|derivation|development)"
+    r"|(?P<test>test|h[oe]ld.?out|eval|external|replication)|(?P<validation>val(id|$|[\W_]))",
+    re.IGNORECASE,
+)
+
+
+def part_of_split(fold: object) -> str | None:
+    """'train', 'test' or 'validation', if a fold's name begins with a word for one of them."""
+    found = _SPLIT.match(str(fold).strip())
+    return found and found.lastgroup
 
 
 class Dataset:

@@ -25,6 +25,9 @@ FEWEST_PATIENTS = 3
 # A gene's variance at the site is its cohort variance until the reference samples outweigh this.
 _PRIOR_SAMPLES = 2
 
+# A copy differs from its original by less than this share of the usual gap between samples.
+_ROUNDING = 0.05
+
 # Closer together in the tails, where the few highly expressed genes are.
 _LEVELS = (1 - np.cos(np.linspace(0, np.pi, 65))) / 2
 
@@ -172,6 +175,19 @@ def _gains_and_offsets(
     return np.where(unknown, 1.0, gain), np.where(unknown, 0.0, offset)
 
 
+def _copies(cohort: Dataset, site: Dataset) -> list[str]:
+    """The reference samples that are in the cohort too, though perhaps with fewer decimals."""
+    genes = slice(None, None, max(1, len(cohort.genes) // 500))
+    # On a few genes, two patients can be that close by chance.
+    share = _ROUNDING if len(cohort.genes) >= 10 else 0
+    with warnings.catch_warnings(action="ignore"):
+        spread = np.nanstd(cohort.X[:, genes], axis=0)
+        ours, theirs = (t.X[:, genes] / np.where(spread > 0, spread, 1) for t in (cohort, site))
+        gaps = np.array([np.nanmean(np.abs(ours - row), axis=1) for row in theirs])
+        same = np.nanmin(gaps, axis=1) <= share * np.nanmedian(gaps, axis=1)
+    return [sample for sample, is_copy in zip(site.samples, same, strict=True) if is_copy]
+
+
 def _pooled(cohort: Dataset, site: Dataset) -> Dataset:
     if cohort.genes != site.genes:
         raise GemsError("The cohort and the site's reference samples must have the same genes.")
@@ -190,10 +206,7 @@ def _pooled(cohort: Dataset, site: Dataset) -> Dataset:
         )
     if len(spelled) < 2:
         raise GemsError("The training data has one class, and at least two are needed.")
-    trained = {row.tobytes() for row in cohort.X}
-    if copies := [
-        s for s, row in zip(site.samples, site.X, strict=True) if row.tobytes() in trained
-    ]:
+    if copies := _copies(cohort, site):
         raise GemsError(
             f"These reference samples are also in the training data: {listed(copies)}. Remove them "
             "from one table, or the estimate would test what was learned."

@@ -3,11 +3,20 @@
 from __future__ import annotations
 
 import tomllib
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from gemsdx.errors import GemsError, listed, suggestion
 
@@ -15,6 +24,7 @@ PRESETS = Path(__file__).parent / "presets"
 MAX_REPEATS = 1000
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]
+_WHOLE = TypeAdapter(int)
 
 
 def _word(value: Any) -> Any:
@@ -54,6 +64,8 @@ class Design(BaseModel):
         if not isinstance(value, dict) or "outer" not in value:
             return value
         outer = _word(value["outer"])
+        with suppress(ValidationError):
+            outer = _WHOLE.validate_python(outer)
         inner = outer - 1 if isinstance(outer, int) and outer > 2 else 10
         return {"inner": inner, **value, "outer": outer}
 

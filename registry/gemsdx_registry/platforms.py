@@ -52,7 +52,8 @@ def read_reference(
     given = cohort.source.get("options", {}) | {"target": cohort.source.get("target")}
     options: dict[str, Any] = {name: given[name] for name in _INHERITED.split() if name in given}
     first = _read_beside(cohort, path, labels=labels)
-    columns = [*first.columns, first.source.get("target") or ""]
+    # Until it is named, a column of numbers is read as a gene.
+    columns = [*first.columns, *first.genes, first.source.get("target") or ""]
     for job in ("groups", "batch") + ("target",) * ("class_pattern" not in given):
         options[job] = find(given[job], columns) if given.get(job) else None
     options["merge_classes"] = parse_merges(given.get("merge_classes", ())) | parse_merges(merges)

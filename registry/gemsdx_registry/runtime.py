@@ -47,7 +47,7 @@ _SLASH_DATE = re.compile(r"x?(\d\d?)[./](\d\d?)[./]\d{2,4}")
 _VERSIONED = re.compile(r"^(ens[a-z]*\d{6,})\.\d+")
 _NUMBER = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.0+)?|[1-9]\d*(\.0+)?|\d(\.\d+)?e\+?\d\d?")
 _NUMBERED_REPEAT = re.compile(r"(.+)\.\d+")
-_SAMPLE_COLUMN = re.compile(r"(sample[ _.]?(id|name)?|id|unnamed: 0)", re.IGNORECASE)
+_SAMPLE_COLUMN = re.compile(r"(sample|patient)[ _.]?(id|name)?|id|mrn|unnamed: 0", re.IGNORECASE)
 
 Floats: TypeAlias = NDArray[np.float64]
 Row: TypeAlias = dict[str, Any]

@@ -75,3 +75,9 @@ def test_a_mistake_is_named_with_its_remedy(old, new, message):
 def test_an_unknown_preset_lists_the_known():
     with pytest.raises(GemsError, match="Did you mean 'gems2005'"):
         Study.load("gems2050")
+
+
+@pytest.mark.parametrize("outer", [5, 5.0, "5", " 5 "])
+def test_inner_folds_follow_however_the_outer_count_is_written(outer):
+    design = Study(design={"outer": outer}).design
+    assert (design.outer, design.inner) == (5, 4)

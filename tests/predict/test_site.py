@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import gemsdx
@@ -135,3 +136,21 @@ def test_golub_gets_no_wrong_call_from_armstrong_until_a_site_model_diagnoses_it
     order = np.random.default_rng(0).permutation(72)
     model = LoadedModel(export(search(platforms.plan(armstrong, site=golub.take(order[:16])))))
     assert validate(model, golub.take(order[16:])).metrics["accuracy"].value >= 0.92
+
+
+def test_a_reference_sample_that_lost_some_decimals_is_still_a_copy():
+    home, _, _ = labs()
+    few = home.take(range(8))
+    with pytest.raises(gemsdx.GemsError, match="also in the training data"):
+        SitePlan(home, few.replace(X=few.X.round(1)))
+
+
+def test_numeric_columns_have_the_same_jobs_in_the_reference(tmp_path):
+    for name, data in zip(("home", "site"), labs()[:2], strict=True):
+        table = pd.DataFrame(data.X, data.samples, data.genes).rename_axis("sample")
+        table.assign(ER=data.codes, pair=np.arange(len(table)) // 2).to_csv(tmp_path / name)
+    home = gemsdx.read(tmp_path / "home", "ER", groups="pair")
+    site = platforms.read_reference(tmp_path / "site", home)
+    assert site.genes == home.genes
+    assert site.patients.max() == 7
+    assert site.classes.tolist() == ["0", "1"]

@@ -8,14 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from gemsdx.arrays import Ints, Labels
-from gemsdx.dataset import Dataset
+from gemsdx.dataset import Dataset, part_of_split
 from gemsdx.errors import GemsError, listed
 from gemsdx.study import Design, Study
 
 # Pairings drawn when leave-pair-out AUC is the study's own metric, not only reported beside it.
 AUC_PAIRINGS = 5
-
-_TRAIN, _TEST = {"train", "training"}, {"test", "testing", "validation", "holdout"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,8 +162,8 @@ def _given_folds(data: Dataset, design: Design) -> Labels | None:
         given = np.array([str(value).strip() for value in given])
         if all(value.isdecimal() for value in given):
             given = given.astype(np.intp)
-        elif {value.lower() for value in given} & _TRAIN:
-            given = np.char.lower(given)
+        elif "train" in map(part_of_split, given):
+            given = np.array([part_of_split(value) or value for value in given])
     names, folds = np.unique(given, return_inverse=True)
     if len(names) < 2:
         raise GemsError(f"Every sample has the {what} '{names[0]}'. At least two are needed.")
@@ -184,14 +182,16 @@ def _given_folds(data: Dataset, design: Design) -> Labels | None:
 def _test_part(given: Labels) -> Labels | None:
     """The tested samples, if the folds are a train-test split."""
     names = {str(name) for name in given}
-    if not names & _TRAIN:
-        return None
-    if not names & _TEST or names - _TRAIN - _TEST:
+    if names in ({"train", "test"}, {"train", "validation"}):
+        return np.isin(given, ["test", "validation"])
+    hints = (part_of_split(name) or name.casefold() in ("true", "yes") for name in names)
+    if "train" in names or (len(names) == 2 and any(hints)):
         raise GemsError(
             f"A train-test split may hold only 'train' and 'test', not {listed(sorted(names))}. "
-            "Correct the fold column, or number the folds."
+            "Give each sample one of the two (the choice is validated within 'train'), or number "
+            "the folds."
         )
-    return np.isin(given, list(_TEST))
+    return None
 
 
 def _check_classes(data: Dataset, rows: Ints) -> None:

@@ -28,6 +28,8 @@ from gemsdx.readers.vocabulary import find
 File: TypeAlias = str | os.PathLike[str]
 Names: TypeAlias = str | Sequence[str] | None
 
+_NOTHING_READ = "Check the separator and the header; labels go after --labels."
+
 
 def read(
     path: File,
@@ -151,7 +153,8 @@ def _check_table(request: Request, table: Table) -> None:
         lacking = "samples" if not len(table.X) else "genes"
         raise request.error(
             f"no {lacking} were found, reading it as {table.format} with samples in "
-            f"{table.samples_in}. Check the separator and the header; labels go after --labels."
+            f"{table.samples_in}. "
+            + (" ".join(table.notes[-1:]) if table.ignored and not len(table.X) else _NOTHING_READ)
         )
     if request.drop_absent and table.format != "RES":
         raise request.error("--drop-absent needs the calls of a RES file. Leave the flag out.")
@@ -171,6 +174,8 @@ def _check_names(request: Request, table: Table, strict: bool) -> set[str]:
     for flag, names in (("--exclude", request.exclude), ("--keep", request.keep)):
         choices = known if flag == "--exclude" else [*table.genes, *(table.samples or ())]
         for name in names:
+            if not strict and not find(name, [*choices, *known]):
+                table.notes.append(f"There is no '{name}' for {flag}.")
             if strict and not find(name, choices):
                 hint = suggestion(name, filter(None, [*known, *table.genes]), limit=8)
                 if find(name, known):

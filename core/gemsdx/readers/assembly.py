@@ -51,7 +51,8 @@ def assemble(
     values: dict[str, Any] = {j: samples.complete(table, ids, j, name) for j, name in jobs.items()}
     if all(fold.removeprefix("-").isdecimal() for fold in values.get("folds", [""])):
         values["folds"] = [int(fold) for fold in values["folds"]]
-    blockers = table.blockers + samples.undeclared_patients(table, values.get("groups"), excluded)
+    excused = excluded | {target or ""}
+    blockers = table.blockers + samples.undeclared_patients(table, values.get("groups"), excused)
     found = {"target": target, "candidates": choices, "covariates": covariates}
     used = {*jobs.values(), target} - set(covariates)
     data = Dataset(

@@ -82,16 +82,21 @@ def parse_merges(merges: Mapping[str, Sequence[str] | str] | Sequence[str]) -> d
     return parsed
 
 
-def _classes(names: Sequence[str], labels: Sequence[str], flag: str, strict: bool) -> set[str]:
+def _classes(
+    table: Table, names: Sequence[str], labels: Sequence[str], flag: str, strict: bool
+) -> set[str]:
     known = {_label_key(label): label for label in sorted(set(labels)) if label}
     found = set()
     for name in names:
         for part in [name] if _label_key(name) in known else name.split(","):
             if _label_key(part) in known:
                 found.add(known[_label_key(part)])
-            elif strict:
-                hint = suggestion(part, known.values())
-                raise GemsError(f"There is no class '{part.strip()}' for {flag}. {hint}")
+                continue
+            hint = suggestion(part, known.values())
+            problem = f"There is no class '{part.strip()}' for {flag}. {hint}"
+            if strict:
+                raise GemsError(problem)
+            table.notes.append(problem)
     return found
 
 
@@ -106,14 +111,14 @@ def edit_classes(
     """The labels after merging, and which samples stay. Either name of a merged class counts."""
     renamed: dict[str, str] = {}
     for new, names in merges.items():
-        old = _classes(names, labels, "--merge-classes", strict)
+        old = _classes(table, names, labels, "--merge-classes", strict)
         if twice := old.intersection(renamed):
             raise GemsError(f"--merge-classes names {listed(sorted(twice))} twice. Name it once.")
         renamed |= dict.fromkeys(old, new)
         table.notes.append(f"Merged {listed(sorted(old))} into the class {new}.")
     merged = [renamed.get(label, label) for label in labels]
-    kept = _classes(keep, labels + merged, "--keep-classes", strict)
-    dropped = _classes(drop, labels + merged, "--drop-classes", strict)
+    kept = _classes(table, keep, labels + merged, "--keep-classes", strict)
+    dropped = _classes(table, drop, labels + merged, "--drop-classes", strict)
     stays = [
         not dropped.intersection(names)
         and (not keep or not names[0] or bool(kept.intersection(names)))

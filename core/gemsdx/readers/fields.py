@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from itertools import compress
 
@@ -11,7 +12,7 @@ from gemsdx.arrays import Bools, Labels
 from gemsdx.errors import GemsError, listed
 from gemsdx.readers.grid import Grid
 from gemsdx.readers.table import Request, Table, count
-from gemsdx.readers.vocabulary import NUMBER_LIKE, Role, find, role, where
+from gemsdx.readers.vocabulary import NUMBER_LIKE, Role, find, is_code, key, role, where
 
 _NOT_SAMPLES = (Role.GENE_ID, Role.ID, Role.ANNOTATION, Role.TOTAL)
 _NEVER_GENES = (Role.SAMPLE_ID, Role.ID, Role.PATIENT, Role.DIAGNOSIS, Role.GROUPING, Role.SPLIT)
@@ -20,6 +21,9 @@ _COUNTERS = frozenset(
     {"no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique"}
     | {"N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"}
 )
+# Initials too, so these are no samples only beside a mean or a total.
+_STATISTICS = frozenset({"sd", "std", "se", "sem", "var", "min", "max"})
+_TALLY = re.compile(r"\(?[nN] ?= ?\d+\)?")
 _LOOK = 200
 _EDGE = 50
 
@@ -46,7 +50,7 @@ def separate(
     is_sample[list(skip_samples)] = False
     is_gene = np.ones(len(fields), bool)
     is_gene[[*skip_fields, *about_samples]] = False
-    described = [*about_samples, *_sort_by_name(request, table, fields, is_gene)]
+    described = [*about_samples, *_sort_by_name(request, table, grid, fields, is_gene)]
     if samples is not None:
         _drop_annotation(request, table, text, samples, is_sample, is_gene)
     described += _sort_by_content(request, table, text, fields, samples, is_sample, is_gene)
@@ -79,18 +83,24 @@ def _block_clinical(request: Request, table: Table, name: str) -> None:
         )
 
 
-def _sort_by_name(request: Request, table: Table, fields: list[str], is_gene: Bools) -> list[int]:
+def _sort_by_name(
+    request: Request, table: Table, grid: Grid, fields: list[str], is_gene: Bools
+) -> list[int]:
     """Take from the genes what a name marks as something else; give the per-sample columns."""
     aside = {find(name, fields) for name in request.aside}
     excluded = {find(name, fields) for name in request.exclude}
     kept = {find(name, fields) for name in request.keep}
     described, dropped = [], []
     notable = {*where(role, fields), *where(_is_counter, fields)}
+    edges = {*range(len(fields))[:_EDGE], *range(len(fields))[-_EDGE:]}
+    codes = {j for j in edges if is_code(fields[j]) and not (grid.values[:, j] % 1 > 0).any()}
+    notable |= codes
     if named := aside | excluded:
         notable.update(j for j, name in enumerate(fields) if name in named)
     for j in sorted(j for j in notable if is_gene[j]):
         name = fields[j]
-        found = None if name in kept or name in request.expected_genes else role(name)
+        wanted = name in kept or name in request.expected_genes
+        found = None if wanted else role(name) or (Role.ID if j in codes else None)
         if len(name) <= 2 and _EDGE <= j < len(fields) - _EDGE:
             found = None  # amid the genes, y and dx are the fly's yellow and deltex
         if name in aside or found in _NEVER_GENES or found is Role.CLINICAL:
@@ -121,9 +131,11 @@ def _drop_annotation(
     before = is_sample.copy()
     excluded = {find(name, samples) for name in request.exclude}
     kept = {find(name, samples) for name in request.keep}
+    summarised = any(role(samples[i]) is Role.TOTAL for i in where(role, samples))
     for i in np.flatnonzero(is_sample).tolist():
         name = samples[i]
-        marked = role(name) in _NOT_SAMPLES
+        is_summary = _TALLY.fullmatch(name) or (summarised and key(name) in _STATISTICS)
+        marked = role(name) in _NOT_SAMPLES or is_summary
         empty = not name and np.isnan(text.values[i, is_gene]).all()
         is_sample[i] = not (name in excluded or empty or (marked and name not in kept))
     if table.samples_in == "columns":
@@ -139,7 +151,10 @@ def _drop_annotation(
     dropped = [samples[i] for i in np.flatnonzero(before & ~is_sample) if samples[i]]
     table.ignored += dropped
     if annotation := [name for name in dropped if name not in excluded]:
-        table.notes.append(f"Left out annotation and totals, not samples: {listed(annotation)}.")
+        table.notes.append(
+            f"Left out annotation and totals, not samples: {listed(annotation)}. "
+            "If one is a sample, pass --keep with its name."
+        )
 
 
 def _are_numbers(words: Labels) -> bool:
@@ -168,9 +183,11 @@ def _sort_by_content(
         if is_unneeded(fields[j]):
             continue
         words = text.words[places]
-        numbers = np.count_nonzero(~np.isnan(text.values[is_sample, j]))
+        numbers = (values := text.values[is_sample, j])[~np.isnan(values)]
         is_error = all(word.startswith("#") for word in words)
-        if numbers >= len(words) or is_error or _are_numbers(words):
+        # Many measurements and one word, such as ND, are a gene however often the word stands.
+        measured = len(numbers) >= len(words) or len(set(numbers)) > 1 + len(set(words))
+        if measured or is_error or _are_numbers(words):
             raise _text_among_values(request, text, places[0], fields, samples)
         if fields[j] in request.expected_genes or find(fields[j], request.keep):
             raise _text_among_values(request, text, places[0], fields, samples)

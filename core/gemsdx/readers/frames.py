@@ -10,9 +10,20 @@ import numpy as np
 
 from gemsdx.arrays import Floats, Labels
 from gemsdx.errors import GemsError, listed, suggestion
-from gemsdx.readers.vocabulary import Role, number, role, spell, tidy
+from gemsdx.readers.vocabulary import (
+    COUNTER,
+    Role,
+    holds_patients,
+    is_code,
+    number,
+    role,
+    spell,
+    tidy,
+)
 
 _NEVER_GENES = (Role.SAMPLE_ID, Role.ID, Role.PATIENT, Role.DIAGNOSIS, Role.SPLIT)
+# Row numbers and serial numbers are looked for among this many columns.
+_LEADING = 50
 
 
 def dense(matrix: Any) -> Floats:
@@ -44,7 +55,8 @@ class Frame:
             f"'{name}' repeats, and a patient who is in both training and test makes the estimate "
             f"too good. Pass groups='{name}' to Dataset, or drop the column."
             for name, values in self.columns.items()
-            if role(name) is Role.PATIENT and len(set(known := values[values != ""])) < len(known)
+            if holds_patients(name, known := values[values != ""].tolist())
+            and len(set(known)) < len(known)
         ]
 
     def per_sample(self, what: str, values: Any) -> Any:
@@ -82,6 +94,9 @@ def take_apart(table: Any, per_sample: list[Any]) -> Frame:
     for j in np.flatnonzero([kind == np.dtype(object) for kind in frame.dtypes]):
         is_gene[j] = _holds_numbers(names[j], frame.iloc[:, j], names[j] in given)
     is_gene &= np.array([n not in given and role(n) not in _NEVER_GENES for n in names], bool)
+    for j in np.flatnonzero([kind.kind in "iu" for kind in frame.dtypes[:_LEADING]]):
+        counter = COUNTER.fullmatch(names[j]) and "V2" not in names and frame.iloc[:, j].is_unique
+        is_gene[j] &= not (counter or is_code(names[j]))
     columns = {names[j]: _plain(frame.iloc[:, j]) for j in np.flatnonzero(~is_gene)}
     notes = (
         [f"Not read as genes: {listed(aside)}."]
@@ -91,6 +106,7 @@ def take_apart(table: Any, per_sample: list[Any]) -> Frame:
     values = frame if is_gene.all() else frame.iloc[:, is_gene]
     samples: list[str] | None = None
     ids = [name for name in columns if role(name) in (Role.SAMPLE_ID, Role.ID)]
+    ids += [n for n in columns if role(n) is Role.PATIENT and len(set(columns[n])) == len(frame)]
     if ids and frame.index.dtype.kind in "iu":
         samples = [str(value) for value in columns[ids[0]]]
     elif indexed:

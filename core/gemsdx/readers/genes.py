@@ -18,6 +18,7 @@ from gemsdx.readers.vocabulary import DATE_LIKE, NO_LABEL, Role, key, role, wher
 
 _UNNAMED = frozenset({"", "-", "--", "---", "?", "#N/A"})
 _SEVERAL = re.compile(r"\s*(?:///|[;,])\s*")
+_MARKS, _ADDED = re.compile(r"[^\w.]"), re.compile(r"^(ens[a-z]*\d{6,})\.\d+$|^x(?=\d)")
 _LOOK = 200_000
 
 
@@ -43,6 +44,11 @@ def apparent_scale(X: Floats) -> str:
     return "linear" if skewed else "log"
 
 
+def _loose(probe: str) -> str:
+    """An id without its case, its Ensembl version, or what R does to it (X1007_s_at, AFFX.BioB)."""
+    return _ADDED.sub(r"\1", _MARKS.sub(".", probe.casefold()))
+
+
 class GeneMap:
     """Tables of probes and their genes."""
 
@@ -62,6 +68,7 @@ class GeneMap:
     def genes_of(self, probes: Sequence[str]) -> dict[str, list[str]]:
         """Each probe's genes. A name that is already one of the map's genes stands for itself."""
         present = set(probes)
+        loose = Counter(map(_loose, present))
         pairs: dict[str, dict[str, None]] = {}
         for rows in self.tables:
             header = rows[0]
@@ -69,7 +76,7 @@ class GeneMap:
             sources = [j for j in range(len(header)) if j == 0 or j not in symbols]
             if symbols == [0] and key(header[1]).startswith("probe"):
                 sources.remove(0)
-            source = max(sources, key=lambda j: len(present.intersection(r[j] for r in rows)))
+            source = max(sources, key=lambda j: len(loose.keys() & (_loose(r[j]) for r in rows)))
             named = [j for j, name in enumerate(header) if role(name) is Role.GENE_ID]
             target = next(j for j in [*symbols, *named, 1, 0] if j != source)
             for row in rows:
@@ -77,9 +84,13 @@ class GeneMap:
                     if gene not in NO_LABEL:
                         pairs.setdefault(row[source], {})[gene] = None
         found = {gene: [gene] for genes in pairs.values() for gene in genes if gene in present}
-        # R writes the probe 1007_s_at as X1007_s_at, and AFFX-BioB as AFFX.BioB.
-        respelled = {re.sub(r"^(?=\d)", "X", re.sub(r"[^\w.]", ".", p)): p for p in pairs}
-        found |= {p: list(pairs[respelled[p]]) for p in present if p in respelled}
+        spellings: dict[str, list[str]] = {}
+        for probe in pairs.keys() - present if present - pairs.keys() else ():
+            spellings.setdefault(_loose(probe), []).append(probe)
+        for probe in present - pairs.keys() - found.keys():
+            near = spellings.get(_loose(probe), [])
+            if len(near) == loose[_loose(probe)] == 1:
+                found[probe] = list(pairs[near[0]])
         return found | {probe: list(pairs[probe]) for probe in present if probe in pairs}
 
 

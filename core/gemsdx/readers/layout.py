@@ -12,9 +12,18 @@ from gemsdx.arrays import Floats
 from gemsdx.readers.fields import ids_of, separate
 from gemsdx.readers.grid import Grid
 from gemsdx.readers.table import Request, Table
-from gemsdx.readers.vocabulary import GENE_LIKE, SAMPLE_LIKE, Role, find, key, role, where
+from gemsdx.readers.vocabulary import (
+    COUNTER,
+    ENDS_IN_ID,
+    GENE_LIKE,
+    SAMPLE_LIKE,
+    Role,
+    find,
+    key,
+    role,
+    where,
+)
 
-_ENDS_IN_ID = re.compile(r".*([\W_](?i:id|no|nr|number)|[a-z]I[dD])")
 _ABOUT_SAMPLES = (Role.DIAGNOSIS, Role.SPLIT, Role.PATIENT)
 _OF_SAMPLES = (Role.SAMPLE_ID, Role.PATIENT)
 _NUMBERED_SAMPLE = re.compile(r"(s|smp|pt|pat|subj|subject|case)[\W_]?\d+$", re.IGNORECASE)
@@ -49,14 +58,14 @@ def arrange(request: Request, name: str, header: list[str], grid: Grid) -> Table
                 f"Only the shape suggests that the samples are in {samples_in}. "
                 "If they are not, say so with --samples-in."
             )
-    skip = [] if at is None else [at]
-    if at != 0 and _is_row_counter(header[0], grid):
-        skip.append(0)
+    counters = _row_counters(request, header, grid, at)
+    skip = counters if at is None else [at, *counters]
     if ids is not None and samples_in == "columns":
         table = separate(request, name, grid.T, ids, header, "columns", skip_samples=skip)
     else:
         table = separate(request, name, grid, header, ids, "rows", skip_fields=skip)
     table.notes[:0] = notes
+    table.ignored += [header[j] for j in counters]
     table.id_name = corner
     return table
 
@@ -77,11 +86,20 @@ def _is_row_of_classes(request: Request, header: list[str], grid: Grid) -> bool:
     return repeats and len(set(grid.column(0))) > len(grid.values) / 2
 
 
-def _is_row_counter(name: str, grid: Grid) -> bool:
-    """Whether the first column is the row numbers that pandas and R write."""
-    first = grid.values[:, 0]
-    unnamed = not name or role(name) is Role.ID or name in ("X", "V1", "...1")
-    return unnamed and bool((first == np.round(first)).all())
+def _row_counters(request: Request, header: list[str], grid: Grid, at: int | None) -> list[int]:
+    """The leading columns of row numbers: pandas and R add one each time that they save a table."""
+    found = []
+    for j, name in enumerate(header):
+        values = grid.values[:, j]
+        wanted = name in request.expected_genes or find(name, [*request.keep, *request.aside])
+        unnamed = COUNTER.fullmatch(name) or role(name) is Role.ID
+        is_counter = unnamed and not wanted and (values == np.round(values)).all()
+        if is_counter and name in ("X", "V1"):  # these may name a gene or a sample too
+            is_counter = len(set(values)) == len(values) and "V2" not in header[: j + 3]
+        if j != at and not is_counter:
+            break
+        found += [j] * (j != at)
+    return found
 
 
 def _id_column(request: Request, header: list[str], grid: Grid) -> int | None:
@@ -114,7 +132,7 @@ def _id_column(request: Request, header: list[str], grid: Grid) -> int | None:
             return at
     if header[0] in request.expected_genes or request.is_named(header[0]) or roles[0]:
         return None
-    if not header[0] or _ENDS_IN_ID.fullmatch(header[0]):
+    if not header[0] or ENDS_IN_ID.fullmatch(header[0]):
         return 0 if any(first) else None
     return 0 if distinct == 1 and _are_integer_ids(request, first, grid.values) else None
 

@@ -50,7 +50,7 @@ class _Parser:
         block: list[bytes] = []
         numbers: list[int] = []
         size, quote, blank = 0, self.dialect.quote.encode(), self.mark + b' \t"'
-        for line in self.lines:
+        for line in self._without_footer(blank):
             if until and line.startswith(until):
                 break
             is_remark = line.startswith((b"#", b"```")) and line.count(self.mark) < self.width - 1
@@ -71,6 +71,19 @@ class _Parser:
                 raise self.lines.error("the table stops before its end. Fetch the file again.")
         if block:
             yield block, numbers
+
+    def _without_footer(self, blank: bytes) -> Iterator[bytes]:
+        """The lines, but for sentences that follow an empty line and have no row after them."""
+        held: list[tuple[int, bytes]] = []
+        for line in self.lines:
+            is_prose = held and b" " in line and self.mark not in line.rstrip(blank)
+            if not line.lstrip(blank) or (is_prose and self.dialect.separator != " "):
+                held.append((self.lines.number, line))
+                continue
+            for number, each in [*held, (self.lines.number, line)]:
+                self.lines.number = number
+                yield each
+            held.clear()
 
     def _unquoted(self, line: bytes, quote: bytes) -> bytes:
         rest = b""

@@ -9,11 +9,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from gemsdx.arrays import Labels
-from gemsdx.dataset import Dataset
+from gemsdx.dataset import Dataset, part_of_split
 from gemsdx.errors import GemsError, listed, suggestion
 from gemsdx.readers.classes import labels_of, unify
 from gemsdx.readers.table import Table
-from gemsdx.readers.vocabulary import NO_LABEL, Role, find, number, role
+from gemsdx.readers.vocabulary import NO_LABEL, Role, find, holds_patients, key, number, role
+
+# A column such as is_train answers yes or no.
+_FLAG = re.compile("(is|in)?(train|test|valid|holdout)(ing|ation)?(set)?")
+_ANSWERS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
 
 def column_name(table: Table, name: str, flag: str) -> str:
@@ -65,6 +69,10 @@ def complete(table: Table, ids: list[str], job: str, name: str) -> list[str]:
             cells[i] = f"{ids[i]} alone" if job == "groups" else "unknown"
         outcome = "each is its own patient" if job == "groups" else "their batch is 'unknown'"
         table.notes.append(f"{who}: {outcome}.")
+    flag = _FLAG.fullmatch(key(name)) if job == "folds" else None
+    if flag and all(cell.casefold() in _ANSWERS for cell in cells):
+        trains = part_of_split(flag[2]) == "train"
+        return ["train" if _ANSWERS[cell.casefold()] == trains else "test" for cell in cells]
     return cells
 
 
@@ -72,7 +80,7 @@ def undeclared_patients(table: Table, groups: Sequence[str] | None, excused: set
     """A stop for each patient column whose repeats could fall into different folds."""
     stops = []
     for name, cells in table.columns.items():
-        if role(name) is not Role.PATIENT or name in excused:
+        if name in excused or not holds_patients(name, cells):
             continue
         units = groups or [str(i) for i in range(len(cells))]
         pairs = {pair for pair in zip(unify(cells)[0], units, strict=True) if pair[0]}
@@ -99,7 +107,7 @@ def join_copies(data: Dataset) -> Dataset:
     folds = None if data.folds is None else data.folds.copy()
     for copies in data.copies:
         if folds is not None and len(set(folds[copies])) > 1:
-            trains = [i for i in copies if str(folds[i]).casefold().startswith("train")]
+            trains = [i for i in copies if part_of_split(folds[i]) == "train"]
             fold = folds[data.patients == data.patients[copies[0]]] = folds[(trains or copies)[0]]
             notes.append(f"Put {listed(names[copies])} into the fold '{fold}'.")
     return data.replace(groups=own[first][data.patients], folds=folds, notes=data.notes + notes)

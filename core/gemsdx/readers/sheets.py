@@ -13,7 +13,7 @@ from gemsdx.readers.formats import binary_format, reading, text_format
 from gemsdx.readers.head import read_head
 from gemsdx.readers.table import Request, Table, count
 from gemsdx.readers.text import Lines, open_lines, trimmed
-from gemsdx.readers.vocabulary import Role, find, role
+from gemsdx.readers.vocabulary import COUNTER, Role, find, role
 
 _FILE_PARTS = re.compile(
     r".*[/\\]|(\.(sorted|bam|sam|cel|gz|htseq|counts?|txt|tsv))+$", re.IGNORECASE
@@ -70,7 +70,7 @@ def _rows(lines: Lines, separator: str | None = None) -> list[list[str]]:
 def _loose(sample: str) -> str:
     """An id without what R, a spreadsheet or a file name adds to it."""
     plain = re.sub(r"[\W_]", ".", _FILE_PARTS.sub("", sample)).casefold()
-    return re.sub(r"^x(?=\d)", "", plain)
+    return re.sub(r"^0+(?=\d+$)", "", re.sub(r"^x(?=\d)", "", plain))
 
 
 def _matches(samples: list[str], ids: list[str]) -> dict[str, str]:
@@ -83,6 +83,45 @@ def _matches(samples: list[str], ids: list[str]) -> dict[str, str]:
         uses = Counter(map(_loose, [*theirs, *ours]))
         found |= {s: near[_loose(s)] for s in ours if _loose(s) in near and uses[_loose(s)] == 2}
     return found
+
+
+def _column_of_ids(
+    name: str, columns: list[list[str]], matches: list[dict[str, str]], id_name: str
+) -> int:
+    """Where ids are small numbers, a sheet's row numbers or run order can pass for them."""
+    heads = [column[0] for column in columns]
+    ranked = sorted(
+        range(len(columns)),
+        key=lambda j: (len(matches[j]), role(heads[j]) is Role.SAMPLE_ID),
+        reverse=True,
+    )
+
+    def rows_by(j: int) -> dict[str, int]:
+        places = {cell: i for i, cell in enumerate(columns[j])}
+        return {sample: places[cell] for sample, cell in matches[j].items()}
+
+    best = rows_by(ranked[0])
+    rivals = ranked[:1] + [
+        j
+        for j in ranked[1:]
+        if 2 * len(matches[j]) > len(best)
+        and len(set(cells := [*filter(None, columns[j])])) == len(cells)
+        and any(best.get(sample, row) != row for sample, row in rows_by(j).items())
+    ]
+    named = [j for j in rivals if not COUNTER.fullmatch(heads[j])]
+    for chosen in (
+        rivals,
+        [j for j in named if find(heads[j], [id_name])],
+        [j for j in named if role(heads[j]) is Role.SAMPLE_ID],
+        named if named and role(heads[named[0]]) in (Role.ID, Role.PATIENT) else [],
+    ):
+        if len(chosen) == 1:
+            return chosen[0]
+    titles = listed(f"'{heads[j]}'" if heads[j] else f"column {j + 1}" for j in sorted(rivals))
+    raise GemsError(
+        f"Several columns of {name} could hold the sample ids, and would give different labels: "
+        f"{titles}. Head the right one 'sample', and delete or rename the others."
+    )
 
 
 def join(table: Table, sheet: Sheet) -> list[str]:
@@ -105,10 +144,7 @@ def join(table: Table, sheet: Sheet) -> list[str]:
         )
     columns = [list(column) for column in zip(*sheet.rows, strict=True)]
     matches = [_matches(table.samples, column) for column in columns]
-    at = max(
-        range(len(columns)),
-        key=lambda j: (len(matches[j]), role(columns[j][0]) is Role.SAMPLE_ID),
-    )
+    at = _column_of_ids(name, columns, matches, table.id_name)
     match = matches[at]
     if not match:
         raise GemsError(

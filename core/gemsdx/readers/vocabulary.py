@@ -10,7 +10,7 @@ import math
 import re
 import string
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 
 class Role(enum.Enum):
@@ -28,7 +28,7 @@ class Role(enum.Enum):
     TOTAL = enum.auto()
 
 
-_ID = "(ids?|names?|no|nr|number|code|barcode|identifier)"
+_ID = "(ids?|names?|no|nr|num|number|code|barcode|identifier)"
 # Whole names only, without case or punctuation: AGER, STAG1, OS9, SET and IDS are genes.
 _NAMES = {
     Role.SAMPLE_ID: f"(samples?|specimen|tumou?rsample){_ID}?|barcode|geoaccession|obsnames"
@@ -37,17 +37,19 @@ _NAMES = {
     "|(gene|hugo|hgnc|mgi)?symbols?|(ensembl|entrez|ncbi)(gene)?(id)?|trackingid|targetid",
     Role.ID: f"(?!ids$){_ID}|index|rownames?|rowid|unnamed0|indexlevel0|accession",
     Role.PATIENT: f"(patient|subject|donor|individual|participant|person|animal|mouse){_ID}?"
-    f"|(case|pat|pt){_ID}|bcrpatientbarcode",
+    f"|(case|casesubmitter|pat|pt|u?subj){_ID}|bcrpatientbarcode|mrn",
     Role.DIAGNOSIS: "(true)?(class|label|diagnosis|target)(es|s|label|id|code|name)?|diagnoses"
     "|dx|y|phenotype|subtype|disease(state)?|condition",
     Role.GROUPING: "(tumou?r|cancer|sample|cell|tissue)?(type|class|group)|outcome|category|truth",
     Role.SPLIT: "(cv|data|traintest)?(split|fold|partition)(id)?|traintest|is(train|test)",
     Role.ANNOTATION: "(gene|probe|transcript)?(description|title|(bio)?type|annotation)|units?"
-    "|(gene|tx|transcript|exon|effective)?(length|width|start|end|stop)(bp|pos|position)?"
+    "|(gene|tx|transcript|exon|effective|merged)?(length|width|start|end|stop)(bp|pos|position)?"
     "|chr|chrom|chromosome(name)?|seqnames?|strand|position|locus(id|link)?|cytoband"
     "|gc(content|percent)?|g?weight|gorder|unigene(id)?|refseq(id)?|gbacc|(clone|image)id"
-    "|basemean|aveexpr|log2?(fc|foldchange)|pval(ue)?|padj|fdr|.*(detectionpval(ue)?|abscall).*",
-    Role.TOTAL: "(grand|row|column)?(totals?|sum|mean|average|median)",
+    "|basemean|aveexpr|log2?(fc|foldchange)|(adj)?[pq]val(ue)?|padj|fdr"
+    "|.*(detectionpval(ue)?|abscall).*",
+    Role.TOTAL: "(grand|row|column)?(totals?|sum|mean|average|avg|median)|total(counts?|reads)"
+    "|std?dev|standarddeviation|variance",
 }
 _NAME = re.compile("|".join(f"(?P<{role.name}>{names})" for role, names in _NAMES.items()))
 _CLINICAL = frozenset(
@@ -64,6 +66,14 @@ _ENDPOINTS = frozenset({"os", "pfs", "dfs", "dss", "rfs", "dmfs", "pfi"})
 _ACCESSION = re.compile(r"(ENS[A-Z]*|ILMN_|cg)?\d[\d.]*|\w*\d(_[a-z])?_at")
 _WORDS = re.compile(r"[A-Z]*[a-z]+\d*|[A-Z]+\d*|\d+")
 _PUNCTUATION = re.compile(r"[\W_]+")
+_REMARK = re.compile(r"\s*[(\[][^()\[\]]*[A-Za-z][^()\[\]]*[)\]]$")
+_PATIENT_WORDS = frozenset(
+    {"patient", "patients", "subject", "subj", "donor", "individual", "participant", "case", "pid"}
+)
+
+# What R, pandas and people call a column of row numbers, however often the table was saved.
+COUNTER = re.compile(r"|#|[Rr]ow|V1|X(\.\d+)?|\.\.\.\d+|Unnamed: \d+(\.\d+)?|level_\d")
+ENDS_IN_ID = re.compile(r".*([\W_](?i:id|no\.?|nr|num|number)|[a-z]I[dD]|\s#)")
 
 GENE_LIKE = re.compile(
     r"ENS[A-Z]*[GT]\d{6}|.*_[as]t$|ILMN_\d|[NX][MR]_\d|A_\d+_P\d|AFFX|__no_feature|cg\d{8}|hsa-|gene_?\d+$"
@@ -110,16 +120,42 @@ def role(name: str) -> Role | None:
         return None
     if match := _NAME.fullmatch(key(name)):
         return Role[str(match.lastgroup)]
-    # Short words keep their digits, which make genes of them; batch2 and class1 do not.
-    words = [
-        (word.rstrip("0123456789") if word[:5].isalpha() else word).lower()
-        for word in _WORDS.findall(name)
-    ]
+    # As in Length (kb). After other names, what is in brackets tells samples or genes apart.
+    bare = _REMARK.sub("", name)
+    if bare != name and role(bare) in (Role.GENE_ID, Role.ANNOTATION, Role.TOTAL):
+        return role(bare)
+    words = _words(name)
     # A number marks a gene's name, as in age-1, and many words mark its description.
     if not 0 < len(words) <= 6 or (len(words) > 1 and len(words[0]) < 5 and words[1].isdigit()):
         return None
     clinical = words[0] in _ENDPOINTS or not _CLINICAL.isdisjoint(words)
     return Role.CLINICAL if clinical else None
+
+
+def _words(name: str) -> list[str]:
+    # Short words keep their digits, which make genes of them; batch2 and class1 do not.
+    return [
+        (word.rstrip("0123456789") if word[:5].isalpha() else word).lower()
+        for word in _WORDS.findall(name)
+    ]
+
+
+def is_code(name: str) -> bool:
+    """Whether a name with no role suggests serial numbers, as Lab no and Case do."""
+    return bool(ENDS_IN_ID.fullmatch(name)) or key(name) in _PATIENT_WORDS
+
+
+def holds_patients(name: str, cells: Sequence[object]) -> bool:
+    """Whether a column that is no gene says whose samples they are.
+
+    One that only mentions patients, as source_patient does, must also have too many different
+    values to be a fact about them.
+    """
+    if role(name) is Role.PATIENT:
+        return True
+    words = set(_words(name))
+    mentions = not words.isdisjoint(_PATIENT_WORDS) and _CLINICAL.isdisjoint(words - _PATIENT_WORDS)
+    return mentions and len(set(cells)) > max(4, len(cells) / 10)
 
 
 def where(test: Callable[[str], object], names: Iterable[str]) -> tuple[int, ...]:

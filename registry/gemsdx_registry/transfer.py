@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from gemsdx.errors import GemsError
 from gemsdx_registry import record, runs, versions
@@ -21,7 +22,7 @@ def export(version: versions.Version, folder: Path) -> list[str]:
         raise GemsError(f"{folder} already exists and is not an empty folder. Name a new one.")
     model, run = versions.fetch(version), runs.get(version.run_id)
     origin = {"model": str(version), "run_id": run.id}
-    summary = run.summary | {"name": version.name, "origin": origin, "tables": [], "folds": []}
+    summary = _shareable(run.summary) | {"name": version.name, "origin": origin}
     folder = folder.resolve()
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".gemsdx-") as scratch:
@@ -37,6 +38,21 @@ def export(version: versions.Version, folder: Path) -> list[str]:
         else:
             draft.rename(folder)
     return sorted(path.name for path in folder.iterdir())
+
+
+def _shareable(summary: dict[str, Any]) -> dict[str, Any]:
+    """A run's summary without the parts that can name a sample, a patient or a folder."""
+    data, assessment = summary["data"], summary["assessment"]
+    shape = {key: data.get(key) for key in ("digest", "samples", "genes", "target", "classes")}
+    checks = [check for check in assessment["checks"] if check["name"] != "misclassified"]
+    return summary | {
+        "data": shape | {"path": data.get("path") and Path(data["path"]).name},
+        "assessment": assessment | {"checks": checks},
+        "command": None,
+        "fingerprints": {},
+        "tables": [],
+        "folds": [],
+    }
 
 
 def adopt(folder: Path, name: str | None = None) -> tuple[str, Stored]:

@@ -173,3 +173,17 @@ def test_a_moved_workspace_works_for_mlflow_too(home, files, tmp_path, monkeypat
     monkeypatch.setenv("MLFLOW_TRACKING_URI", workspace.uri())
     found = mlflow.pyfunc.load_model("models:/lung/1").predict(new)
     assert list(found["p_type1"]) == list(before["p_type1"])
+
+
+def test_an_export_names_no_sample_and_no_folder(home, files, gems):
+    data = gemsdx.read(files / "train.tsv", "class")
+    labels = data.y.copy()
+    labels[0] = next(name for name in data.classes if name != labels[0])
+    data = data.replace(y=labels, samples=[f"PRIVATE{i}" for i in range(len(labels))])
+    study = gemsdx.Study(design={"outer": 3, "repeats": 3})
+    result = gemsdx.run(data, study, name="shared", command=f"gems run {files} --exclude PRIVATE99")
+    assert any("PRIVATE0" in check.message for check in result.assessment.checks)
+    gems("models", "export", "shared", "out")
+    everything = b"".join(path.read_bytes() for path in (home.parent / "out").iterdir())
+    assert b"PRIVATE" not in everything
+    assert bytes(files) not in everything

@@ -112,7 +112,14 @@ def test_bad_json_is_named(server, new):
         assert words in response.json()["detail"]
     headers = {"Content-Type": "application/json"}
     cut = server.client.post("/api/predict", content=b'{"model": ', headers=headers)
-    assert "column 11" in cut.json()["detail"]
+    assert "line 1 column 10" in cut.json()["detail"]
+    half_a_letter = json.dumps(good | {"samples": ["\ud800", *"bcdef"]})
+    assert server.client.post("/api/predict", content=half_a_letter).status_code == 400
+
+
+def test_the_newest_version_and_an_absurd_limit(server):
+    assert server.get("models/tumour/latest")["version"] >= 2
+    assert server.client.get(f"/api/jobs?limit={10**20}").status_code == 422
 
 
 def test_no_field_names_a_file_on_the_server(server, training, built, tmp_path):

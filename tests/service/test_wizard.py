@@ -157,6 +157,22 @@ def test_the_forms_count_models_and_save_the_command_lines_study(page, training)
     expect(page.get_by_role("alert")).to_contain_text("Did you mean 'seed'?")
 
 
+def test_a_loaded_threshold_outlasts_an_upload_and_a_preset(page, training):
+    study = gemsdx.Study(positive="type1", sensitivity=0.9, prevalence=0.05, seed=7)
+    give(page.get_by_label("Study file"), "s.toml", study.to_toml().encode())
+    expect(figure(page, "Positive class")).to_have_text("type1")
+    page.get_by_label("Start from a preset").select_option("default")
+    upload(page, table_of(training.take(training.y != "type2")))
+    expect(page.get_by_role("button", name="Run now")).to_be_visible()
+    assert downloaded(page, "Save study").read_text() == study.to_toml()
+
+
+def test_a_link_to_a_missing_model_opens_no_other(page, built):
+    page.goto("/#/diagnose/gone/1")
+    expect(page.get_by_text("There is no model gone/1")).to_be_visible()
+    expect(page.locator("#file")).to_have_count(0)
+
+
 def test_each_task_shows_only_its_own_steps(page, built, new):
     steps = page.get_by_role("navigation", name="Steps").get_by_role("link")
     expect(steps).to_have_text(STEPS)

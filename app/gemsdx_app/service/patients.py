@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from typing import Any, NamedTuple
 
 import numpy as np
 import simdjson
 from pydantic import BaseModel, ConfigDict, Field
+from pydantic_core import from_json
 
 from gemsdx.errors import GemsError
 
@@ -55,10 +55,10 @@ def _fields(content: bytes) -> dict[str, Any]:
     try:
         document: Any = simdjson.Parser().parse(content)
     except (ValueError, RuntimeError):
-        # The standard parser is slow, but it names the place and takes the NaN that Python writes.
+        # This parser is slower, but it names the place and takes the NaN that Python writes.
         try:
-            document = json.loads(content)
-        except (ValueError, RecursionError) as error:
+            document = from_json(content)
+        except ValueError as error:
             raise GemsError(f"The body is neither a form nor valid JSON: {error}.") from None
     if not isinstance(document, simdjson.Object | dict):
         raise GemsError(_SHAPES)

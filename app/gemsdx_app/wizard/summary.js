@@ -26,7 +26,11 @@ function facts() {
     ["Diagnosis", read?.target],
     ["Design", `${folds}${task() === "build" ? "" : ", nested"}${repeats > 1 ? `, ${repeats} times` : ""}`],
     ["Normalizers", names(study.normalizers)], ["Classifiers", names(study.classifiers)],
-    ["Selectors", names(study.selectors)], ["Metric", study.metric], ["Name", draft.name || read?.name],
+    ["Selectors", names(study.selectors)], ["Metric", study.metric],
+    study.positive && ["Positive class", study.positive],
+    study.sensitivity && ["Sensitivity", `${study.sensitivity} wanted`],
+    study.prevalence && ["Prevalence", `${study.prevalence}`],
+    ["Name", draft.name || read?.name],
   ];
 }
 

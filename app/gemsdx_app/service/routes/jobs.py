@@ -81,7 +81,9 @@ def submit(request: Request, form: Annotated[JobForm, FORM]) -> dict[str, Any]:
 
 
 @router.get("")
-def list_jobs(request: Request, limit: Annotated[int, Query(ge=1)] = 200) -> list[dict[str, Any]]:
+def list_jobs(
+    request: Request, limit: Annotated[int, Query(ge=1, le=10**6)] = 200
+) -> list[dict[str, Any]]:
     """The latest runs, newest first."""
     owners.close_abandoned()
     return [_described(request, run) for run in runs.list_runs(limit=limit)]

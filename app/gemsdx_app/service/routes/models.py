@@ -24,7 +24,7 @@ def show_reference(reference: str) -> dict[str, Any]:
 
 
 @router.get("/{name}/{version}")
-def show(name: str, version: int) -> dict[str, Any]:
+def show(name: str, version: str) -> dict[str, Any]:
     """A version's card, lineage and external validations."""
     return lineage.details(versions.resolve(f"{name}/{version}"))
 

@@ -97,6 +97,9 @@ export async function diagnosePage(reference) {
   const model = await modelField(diagnose);
   const title = heading("Diagnose new patients", "Genes are matched by name, in any order. The file is not kept on the server.");
   if (!patients.model) return h("div.stack", {}, title, model);
+  if (reference && patients.model !== reference) {
+    return h("div.stack", {}, title, empty(`There is no model ${reference}`, "It may have been deleted.", "#/models", "See the models"));
+  }
   const form = patientFields((await catalog()).flags, diagnose);
   diagnose();
   return h("div.stack", {}, title, h("section.card", {}, model, form), results);

@@ -39,7 +39,6 @@ export function datasetStep({ flags }) {
   function take(file) {
     const table = (draft.table = {});
     known = null;
-    Object.assign(draft.study, { positive: null, sensitivity: null, prevalence: null });
     fill(found);
     fill(options);
     reading(`Uploading and reading ${file.name}…`, async () => {

@@ -30,7 +30,11 @@ export function taskStep({ presets, failures }, again) {
     changed();
     again();
   };
-  const start = (name) => name && setStudy({ ...presets[name], task: draft.study.task });
+  const start = (name) => {
+    if (!name) return;
+    const { design, normalizers, selectors, classifiers, metric } = presets[name];
+    setStudy({ ...draft.study, design, normalizers, selectors, classifiers, metric });
+  };
   const names = Object.keys(presets).map((name) => [name, PRESETS[name] ?? name]);
   return [
     radios("task", "Task", TASKS, task(), choose),
@@ -73,6 +77,8 @@ export function metricStep({ metrics }) {
   const choosing = metrics.filter((metric) => !metric.by_class);
   const classes = Object.keys(draft.read?.classes ?? {});
   const fraction = (name, label, hint) => field(name, label, number(study[name], setter(study, name), FRACTION), hint);
+  // A loaded study may name a class that this table lacks. It stays until the user changes it.
+  const offered = [...new Set([...classes, study.positive].filter(Boolean))];
   const positive = (name) => setter(study, "positive")(name || null);
   return [
     radios("metric", "Metric", choosing.map(({ name, description }) => [name, name, description]),
@@ -80,7 +86,7 @@ export function metricStep({ metrics }) {
     h("div.fields", {},
       fraction("coverage", "Coverage", "How often a patient's plausible diagnoses should hold the true one."),
       (classes.length === 2 || study.positive || study.sensitivity || study.prevalence) && [
-        field("positive", "Positive class", select([["", "None"], ...classes], study.positive, positive), "The one to detect."),
+        field("positive", "Positive class", select([["", "None"], ...offered], study.positive, positive), "The one to detect."),
         fraction("sensitivity", "Target sensitivity", "Such as 0.95. Moves the threshold."),
         fraction("prevalence", "Prevalence", "The positive share where the model will be used."),
       ]),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -64,6 +65,8 @@ def validate(model: LoadedModel, data: Dataset) -> Validation:
         resampler = Resampler(data.patients, judged, seed=0, crossed=False)
         metrics, sensitivity = _figures(model, values[judged], truth[judged], judged, resampler)
         sentences = _verdict(model, len(judged), metrics, sensitivity)
+        if len(model.classes) == 2:
+            sentences += _by_class([rows[i] for i in judged], judged, sensitivity, resampler)
     if trained.any():
         sentences.append(
             f"Left out, because the model was trained on them: {listed(names[trained], 50)}."
@@ -132,7 +135,7 @@ def _verdict(
     auc = f", and the AUC is {metrics['auc'].value:.3f}" if "auc" in metrics else ""
     among = metrics.get("accuracy_called")
     sentences = [
-        f"External validation of {model} on {count:,} samples: the most probable diagnosis is "
+        f"External validation of {model} on {count:,} samples: the prediction is "
         f"right for {metrics['accuracy'].percent()}{auc}.",
         f"{metrics['called'].value:.1%} were called, and of those {among.percent()} were right."
         if among
@@ -141,6 +144,19 @@ def _verdict(
     if missed := [f"{c} ({s.value:.0%} found)" for c, s in sensitivity.items() if s.value < 0.5]:
         sentences.append(f"Mostly missed: {listed(missed)}.")
     return sentences
+
+
+def _by_class(
+    rows: list[Row], places: Ints, sensitivity: dict[str, Interval], resampler: Resampler
+) -> Iterator[str]:
+    """With two classes, these are the sensitivity and PPV, and the specificity and NPV."""
+    predicted, truth = (np.array([str(row[k]) for row in rows]) for k in ("prediction", "truth"))
+    for name, found in sensitivity.items():
+        sentence = f"Of the {name} samples, {found.percent()} were found"
+        if (said := predicted == name).any():
+            value = resampler.share(places[said], truth[said] == name)
+            sentence += f"; a prediction of {name} was right for {value.percent()}"
+        yield f"{sentence}."
 
 
 def log(validation: Validation, version: versions.Version, data: Dataset) -> str:

@@ -73,6 +73,14 @@ def test_replicates_of_noise_are_not_significant():
     assert 0.3 < np.mean(p) < 0.75
 
 
+def test_trends_in_noise_get_no_verdict(found):
+    trends = ["sample-size", "gene-subsets"]
+    noise = examine(cohort(60, 200, effect=0), only=trends)
+    for name in trends:
+        assert "no clear signal" in noise.findings[name].sentence
+        assert "no clear signal" not in found.findings[name].sentence
+
+
 def test_a_loss_is_better_when_lower():
     study = STUDY.replace(metric="log-loss")
     findings = examine(cohort(60), study, only=["permutation", "sample-size"]).findings

@@ -273,3 +273,8 @@ def test_classes_smaller_than_the_fold_count():
     result = gemsdx.search(data, STUDY.replace(design={}, selectors="none"))
     assert result.predictions.fold.value_counts().tolist() == [6] * 10
     assert result.metrics["accuracy"] > 0.45
+
+
+def test_leave_one_out_can_choose_by_auc_among_few_patients():
+    study = Study(metric="auc", design={"outer": "loo"})
+    assert gemsdx.search(cohort(n=10, classes=2, effect=4), study).metrics["auc"] > 0.9

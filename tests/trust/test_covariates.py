@@ -53,3 +53,12 @@ def test_columns_with_gaps_are_read_from_a_file(tmp_path):
     added = gemsdx.search(read).assessment.covariates
     assert added.columns == ["stage", "age"]
     assert added.accuracy["clinical"].value > 0.88
+
+
+def test_leaving_one_out_does_not_credit_the_genes_with_a_useless_columns_errors():
+    data = cohort(24, classes=2)
+    sex = np.where(np.argsort(np.argsort(data.codes)) % 2, "f", "m")
+    data = data.replace(columns={"sex": sex}, source={"covariates": ["sex"]})
+    added = gemsdx.search(data, gemsdx.Study(design={"outer": "loo"})).assessment.covariates
+    assert added.accuracy["clinical"].value == 0.5
+    assert added.accuracy["gain"].value == pytest.approx(added.accuracy["both"].value - 0.5)

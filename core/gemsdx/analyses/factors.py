@@ -62,6 +62,13 @@ class Bench:
         """Turns a difference in the metric into a gain."""
         return 1 if self.plan.metric.greater_is_better else -1
 
+    @property
+    def has_signal(self) -> bool:
+        """Whether the AUC is two standard errors above guessing, without which trends are luck."""
+        patients, classes = self.plan.data.patients.max() + 1, len(self.plan.data.classes)
+        error = np.sqrt(classes / (6 * patients * (classes - 1)))
+        return bool(self.observed.metrics.get("auc", 1) > 0.5 + 2 * error)
+
     def trials(self, variant: Variant = variants.unchanged, level: Any = None) -> list[Trial]:
         """A variant's draws at one level."""
         return [Trial(variant, level, draw) for draw in range(self.draws)]
@@ -175,8 +182,11 @@ def _sample_size(bench: Bench) -> Analysis:
     curve, now = Curve.fit(np.array(list(series), float), errors), max(series)
     fitted = {n: float(ideal - bench.sign * curve(n)) for n in (*series, 3 * now // 2, 2 * now)}
     buys = bench.sign * (fitted[2 * now] - fitted[now]) > SLIGHT
+    verdict = f"More patients would {'probably help' if buys else 'add little'}"
+    if not bench.has_signal:
+        verdict = "With no clear signal, what more patients would buy is a guess"
     yield Finding(
-        f"More patients would {'probably help' if buys else 'add little'}: the learning curve is "
+        f"{verdict}: the learning curve is "
         f"at {bench.metric} {fitted[now]:.3f} with these {now:,}, and points to "
         f"roughly {fitted[2 * now]:.2f} with {2 * now:,}.",
         "patients",
@@ -198,10 +208,12 @@ def _gene_subsets(bench: Bench) -> Analysis:
         itertools.takewhile(lambda n: bench.sign * (mean[genes] - mean[n]) <= SLIGHT, falling)
     )
     shown = falling[1] if enough == genes else enough
-    verdict = "the choice of genes matters" if enough == genes else "the rest add little"
+    verdict = "so the choice of genes matters" if enough == genes else "so the rest add little"
+    if not bench.has_signal:
+        verdict = "but with no clear signal that says little"
     yield Finding(
         f"Random sets of {shown:,} genes reach {bench.metric} {mean[shown]:.3f} against "
-        f"{mean[genes]:.3f} with all {genes:,}, so {verdict}.",
+        f"{mean[genes]:.3f} with all {genes:,}, {verdict}.",
         "genes",
         {bench.metric: series},
         {"enough": enough},

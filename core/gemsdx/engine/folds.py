@@ -119,13 +119,16 @@ def lay_out(data: Dataset, study: Study) -> Layout:
 
 
 def _inner_folds(data: Dataset, study: Study, train: Ints) -> list[tuple[Ints, Ints]]:
-    if len(set(data.patients[train].tolist())) < 2:
+    patients, count = len(set(data.patients[train].tolist())), study.design.inner
+    if patients < 2:
         copies = " Samples with identical values count as one patient." if data.copies else ""
         raise GemsError(
             f"A fold leaves only one patient to train on. Add patients, or use more folds.{copies}"
         )
     rng = np.random.default_rng(seed_for(study.seed, train))
-    folds = stratified(data.codes[train], data.patients[train], study.design.inner, rng)
+    if study.metric == "auc":  # which needs a pair within a fold
+        count = min(count, max(2, patients // 2))
+    folds = stratified(data.codes[train], data.patients[train], count, rng)
     return divide(train, folds)
 
 

@@ -196,14 +196,15 @@ def misclassified(result: Result) -> Iterator[Check]:
     """Samples that nearly every model gets wrong.
 
     One or two repeats say little, so there the inner loops' models count too, and the recorded
-    diagnosis must also have been improbable.
+    diagnosis must also have been improbable. The errors that a threshold makes on purpose do not
+    count.
     """
     repeated = len(result.outer) >= 3
     judged = result.outer + ([] if repeated else [each.choice.held_out for each in result.folds])
     tests, errors, belief = np.zeros((3, len(result.data.X)))
     for each in judged:
         np.add.at(tests, each.rows, 1)
-        np.add.at(errors, each.rows, each.predicted[0] != each.truth)
+        np.add.at(errors, each.rows, each.scores[0].argmax(axis=1) != each.truth)
         np.add.at(belief, each.rows, each.probabilities[0, np.arange(len(each.rows)), each.truth])
     wrong = (tests >= 3) & (errors >= 0.8 * tests)
     if not repeated:

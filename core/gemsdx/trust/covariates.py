@@ -86,6 +86,11 @@ def added_value(result: Result, resampler: Resampler) -> Added:
     rows = np.concatenate([test for _, test, _ in tasks])
     truth = result.data.codes[rows]
     right = (probabilities.argmax(axis=2) == truth).astype(float)
+    # Leaving a patient out tilts a weak model against that patient. Useless columns can then score
+    # far below guessing, even 0%, which the genes must not be credited with making up.
+    guessed = truth == np.bincount(truth).argmax()
+    if right[0].mean() < guessed.mean():
+        right[0] = guessed
     loss = -np.log(np.maximum(probabilities[:, np.arange(len(rows)), truth], SMALLEST_PROBABILITY))
     return Added(
         list(result.data.source["covariates"]),

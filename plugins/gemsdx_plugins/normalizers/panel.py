@@ -10,6 +10,7 @@ from gemsdx_plugins.normalizers.basic import reciprocal
 
 # The default study's key, so that one table of logarithms serves both.
 _LOGS = "auto-log", "{}"
+_USUAL_LARGEST = 200
 
 
 class Panel(RankingSelector):
@@ -24,7 +25,11 @@ class Panel(RankingSelector):
         self.genes = genes
 
     def rank(self, train: TrainingSet, count: int) -> Ints:
-        # Each size of a grid is fitted on its own, and all need the same merits.
+        # Each size of a grid is fitted on its own, and all begin the same ranking.
+        enough = min(max(count, _USUAL_LARGEST), train.n_genes)
+        return train.shared(("panel", enough), lambda: self._in_turns(train, enough))[:count]
+
+    def _in_turns(self, train: TrainingSet, count: int) -> Ints:
         merits = train.shared("panel", lambda: _raised(train))
         depth = -(-count // len(merits))
         while True:

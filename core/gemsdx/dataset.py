@@ -60,13 +60,14 @@ class Dataset:
     ) -> None:
         given = dict(zip(_PER_SAMPLE, (y, groups, folds, batches), strict=True))
         others = dict(columns or {})
-        if hasattr(X, "columns") or hasattr(X, "obs_names"):
+        if hasattr(type(X), "columns") or hasattr(X, "obs_names"):
             from gemsdx.readers.frames import take_apart
 
             frame = take_apart(X, list(given.values()))
             given = {what: frame.per_sample(what, values) for what, values in given.items()}
             others = frame.columns | {k: frame.per_sample(k, v) for k, v in others.items()}
-            if groups is None and (blockers := frame.undeclared_patients()):
+            blockers = frame.undeclared_patients() if groups is None else []
+            if blockers := blockers + (frame.clinical_fields() if genes is None else []):
                 source = {"blockers": blockers, **(source or {})}
             X, notes = frame.X, [*notes, *frame.notes]
             genes = frame.genes if genes is None else genes

@@ -61,7 +61,7 @@ def test_a_fact_about_patients_is_not_their_id(load):
     assert load(text(table), "class").source["blockers"] == []
 
 
-@pytest.mark.parametrize("heading", ["id", "patient", "sample"])
+@pytest.mark.parametrize("heading", ["id", "sample"])
 def test_a_sheet_is_not_joined_by_its_row_numbers(load, write, heading):
     values = frame().drop(columns="class").assign(sample=np.arange(N) + 1)
     sheet = pd.DataFrame({heading: np.roll(np.arange(N) + 1, 3), "class": frame()["class"]})
@@ -76,6 +76,20 @@ def test_a_sheet_with_two_possible_columns_of_ids_is_refused(load, write):
     sheet.index += 1
     with pytest.raises(GemsError, match=r"could hold the sample ids.*column 1, 'order'"):
         load(text(values), labels=write(text(sheet, index=True), "sheet.csv"))
+
+
+@pytest.mark.parametrize("header", [",patient", "id,paired_with"])
+def test_a_sheet_is_not_joined_by_another_column_of_the_same_numbers(load, write, header):
+    sheet = write(f"{header},class\n101,102,a\n102,101,b\n", "sheet.csv")
+    assert load("sample,TP53\n101,1.5\n102,2.5\n", labels=sheet).y.tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    "samples", ["V1|C1|C2|V2", "X|Y1|Z|W", "Total (rep1)|Total (rep2)|GC (rep1)|GC (rep2)"]
+)
+def test_samples_that_are_named_like_bookkeeping_stay(load, samples):
+    data = load(f"gene|{samples}\nTP53|5|2|3|4\nMYC|90|6|7|8\nEGFR|41|1|1|1\n")
+    assert data.samples == samples.split("|")
 
 
 def test_ids_match_a_sheet_that_lost_their_zeros(load, write):

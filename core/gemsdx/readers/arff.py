@@ -14,6 +14,7 @@ from gemsdx.readers.vocabulary import Role, role
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
 _VALUE = re.compile(rf"{_QUOTED}|[^\s,{{}}]+")
+_GRADES = re.compile(r"\{[-\d., ]+\}")
 _NUMERIC = ("numeric", "real", "integer")
 
 
@@ -37,6 +38,9 @@ def read(request: Request, lines: Lines) -> Table:
     if not names:
         raise lines.error("no @attribute line comes before @data. Export the file again.")
     others = [j for j, kind in enumerate(kinds) if not kind.lower().startswith(_NUMERIC)]
+    graded = {j for j in others[:-1] if _GRADES.fullmatch(kinds[j]) and not role(names[j])}
+    if 2 * len(graded) > len(names):  # discretised genes
+        others = [j for j in others if j not in graded]
     nominal = [j for j in others if kinds[j].startswith("{")]
     # What a sparse row leaves out is 0, which for a nominal attribute is its first value.
     zeros = [next(iter(_VALUE.findall(kind)), "?") if kind[0] == "{" else "0" for kind in kinds]

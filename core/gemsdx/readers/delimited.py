@@ -82,7 +82,7 @@ def _has_header(head: Head, request: Request) -> bool:
         return True
     value_of = partial(number, decimal=head.dialect.decimal)
     pairs = zip(map(value_of, first), map(value_of, below[-1]), strict=False)
-    if any(value is None and other is not None for value, other in pairs):
+    if any(value is None and other is not None and other == other for value, other in pairs):
         return True
     values, last = [*map(value_of, first)], [*map(value_of, below[-1])]
     if all(value is None for cell, value in zip(first, values, strict=True) if cell):

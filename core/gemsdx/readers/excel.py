@@ -5,8 +5,9 @@ from __future__ import annotations
 import datetime
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from gemsdx.errors import listed
 from gemsdx.readers import delimited, limits
@@ -34,7 +35,9 @@ def open_sheet(request: Request) -> tuple[Lines, list[str]]:
     ):
         names = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
         wanted = [request.choose(names, "worksheet")] if request.sheet else names
-        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in wanted)
+        # The library cannot tell which cells are merged in OpenDocument.
+        merges = request.path.suffix.lower() != ".ods"
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=merges) for name in wanted)
         sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
     notes = []
     if len(wanted) > 1:
@@ -42,10 +45,28 @@ def open_sheet(request: Request) -> tuple[Lines, list[str]]:
         notes.append(f"Read the largest worksheet, '{sheet.name}'; --sheet picks from: {others}.")
 
     def rows() -> Iterator[bytes]:
-        for row in sheet.iter_rows() if sheet.height else ():
+        for row in _unmerged(sheet, sheet.merged_cell_ranges if merges else []):
             yield "\t".join(map(_cell, row)).encode()
 
     return Lines(request.path, rows()), notes
+
+
+def _unmerged(sheet: Any, ranges: Sequence[Any]) -> Iterator[list[object]]:
+    """The rows, with a merged cell's value in each of its cells, unless it is a title."""
+    if not sheet.height:
+        return
+    margin, waiting = sheet.start[1], sorted(ranges, reverse=True)
+    spread: list[tuple[int, range, object]] = []
+    for number, row in enumerate(sheet.iter_rows()):
+        while waiting and waiting[-1][0][0] <= number:
+            (_, left), (bottom, right) = waiting.pop()
+            columns = range(left - margin, min(right - margin + 1, len(row)))
+            if columns and left >= margin and row.count("") < len(row) - 1:
+                spread.append((bottom, columns, row[columns[0]]))
+        spread = [each for each in spread if each[0] >= number]
+        for _, columns, value in spread:
+            row[columns.start : columns.stop] = [value] * len(columns)
+        yield row
 
 
 def _cell(value: object) -> str:

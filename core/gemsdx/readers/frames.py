@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -19,9 +20,11 @@ from gemsdx.readers.vocabulary import (
     role,
     spell,
     tidy,
+    where,
 )
 
 _NEVER_GENES = (Role.SAMPLE_ID, Role.ID, Role.PATIENT, Role.DIAGNOSIS, Role.SPLIT)
+_DOUBTFUL = (Role.CLINICAL, Role.GROUPING, Role.TOTAL)
 # Row numbers and serial numbers are looked for among this many columns.
 _LEADING = 50
 
@@ -59,6 +62,16 @@ class Frame:
             and len(set(known)) < len(known)
         ]
 
+    def clinical_fields(self) -> list[str]:
+        """A stop for training if a column that would be a gene is named like something else."""
+        names = self.genes or []
+        doubtful = [names[j] for j in where(role, names) if role(names[j]) in _DOUBTFUL]
+        stop = (
+            f"These columns hold numbers but are not named like genes: {listed(doubtful)}. Drop "
+            "them or, to let the model use them, pass the names of all its columns as genes=."
+        )
+        return [stop] if doubtful else []
+
     def per_sample(self, what: str, values: Any) -> Any:
         """A column named by a string, a Series in the table's order, or the values as given."""
         if isinstance(values, str):
@@ -66,16 +79,24 @@ class Frame:
                 hint = suggestion(values, self.columns)
                 raise GemsError(f"The table has no column '{values}' for {what}. {hint}")
             return self.columns.pop(values)
-        if self.index is None or not hasattr(values, "reindex") or values.index.equals(self.index):
+        if not hasattr(values, "reindex"):
             return values
-        if not values.index.is_unique or not self.index.isin(values.index).all():
-            absent = listed(self.index.difference(values.index), 4)
+        index = self.index
+        unlabelled = index is None or index.dtype.kind in "iu"
+        if self.samples and unlabelled and values.index.dtype.kind not in "iu":
+            import pandas as pd
+
+            index = pd.Index(self.samples)
+        if index is None or values.index.equals(index):
+            return values
+        if not values.index.is_unique or not index.isin(values.index).all():
+            absent = listed(index.difference(values.index), 4)
             problem = f"lacks the samples {absent}" if absent else "repeats a sample"
             raise GemsError(
                 f"The index of {what} {problem}. Give it the table's index, or pass "
                 f"{what}.to_numpy() to match by position."
             )
-        return values.loc[self.index]
+        return values.loc[index]
 
 
 def take_apart(table: Any, per_sample: list[Any]) -> Frame:
@@ -85,13 +106,14 @@ def take_apart(table: Any, per_sample: list[Any]) -> Frame:
         return Frame(
             table.X, texts(table.var_names), texts(table.obs_names), table.obs_names, columns
         )
+    table = table.collect() if hasattr(type(table), "collect") else table  # a polars LazyFrame
     indexed = hasattr(table, "index")
     frame = table if indexed else table.to_pandas()
     names = [str(name) for name in frame.columns]
     given = {v if isinstance(v, str) else getattr(v, "name", None) for v in per_sample}
     given |= {str(v.columns[0]) for v in per_sample if hasattr(v, "columns")}
     is_gene = np.array([kind.kind in "fiu" for kind in frame.dtypes], bool)
-    for j in np.flatnonzero([kind == np.dtype(object) for kind in frame.dtypes]):
+    for j in np.flatnonzero([kind.kind == "O" and kind != "category" for kind in frame.dtypes]):
         is_gene[j] = _holds_numbers(names[j], frame.iloc[:, j], names[j] in given)
     is_gene &= np.array([n not in given and role(n) not in _NEVER_GENES for n in names], bool)
     for j in np.flatnonzero([kind.kind in "iu" for kind in frame.dtypes[:_LEADING]]):
@@ -119,12 +141,18 @@ def take_apart(table: Any, per_sample: list[Any]) -> Frame:
 def _holds_numbers(name: str, column: Any, is_given: bool) -> bool:
     """Whether a column of objects is a gene, as after a transpose; text within one is refused."""
     known = column.dropna().tolist()
-    real = [isinstance(v, numbers.Real) and not isinstance(v, bool) for v in known]
+    real = [isinstance(v, numbers.Real | Decimal) and not isinstance(v, bool) for v in known]
     words = [v for v in known if isinstance(v, str) and number(v) is None]
     if words and 2 * len(words) <= len(known) and not is_given and role(name) is None:
         raise GemsError(
             f"The gene '{name}' has the text '{words[0]}' among its values. Correct it, use NaN "
             "if the value is missing, or drop the column."
+        )
+    spelled = (v for v in known if isinstance(v, str) and (number(v) or 0) % 1 > 0)
+    if not words and not is_given and role(name) is None and any(spelled):
+        raise GemsError(
+            f"The gene '{name}' holds its numbers as text, as happens when one is written NA. "
+            "Convert the column, or read the file with gemsdx.read."
         )
     return bool(known) and all(real)
 

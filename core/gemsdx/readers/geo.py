@@ -8,11 +8,14 @@ from gemsdx.readers.fields import separate
 from gemsdx.readers.parsing import read_grid
 from gemsdx.readers.table import Request, Table
 from gemsdx.readers.text import Dialect, Lines, trimmed
+from gemsdx.readers.vocabulary import tidy
 
 _USEFUL = re.compile(
     rb"!Sample_(title|geo_accession|source_name\w*|characteristics\w*|description|platform_id"
     rb"|submission_date)\t"
 )
+# Only a quote beside a tab opens or closes a value: any other is part of it, as in 5'3".
+_CELL = re.compile(r'(?:^|\t)(?:"(.*?)"(?=\t|$)|([^\t]*))')
 
 
 def read_metadata(lines: Lines) -> dict[str, list[str]]:
@@ -27,7 +30,7 @@ def read_metadata(lines: Lines) -> dict[str, list[str]]:
                 break
             line += b" " + more
         if _USEFUL.match(line):
-            name, *cells = Dialect().cells(line, lines)
+            name, *cells = (tidy(a or b) for a, b in _CELL.findall(line.decode().rstrip(" ")))
             rows.append((name.removeprefix("!Sample_"), cells))
     n = max((len(trimmed(cells)) for name, cells in rows if name == "geo_accession"), default=0)
     n = n or max((len(cells) for _, cells in rows), default=0)

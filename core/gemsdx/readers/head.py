@@ -120,4 +120,6 @@ def _has_thousands_points(cells: list[str]) -> bool:
             return False
     whole = [cell for cell in numbers if "." not in cell]
     hundreds = {cell for cell in whole if len(cell) == 3}
-    return len(hundreds) >= 3 and len(whole) < len(numbers) < 5 * len(whole)
+    # What writes five as 5 does not write 1.2 as 1.200.
+    padded = any("." in cell and cell.endswith("0") for cell in numbers) and set(whole) - {"0"}
+    return bool(len(hundreds) >= 3 or padded) and len(whole) < len(numbers) < 5 * len(whole)

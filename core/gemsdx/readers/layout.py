@@ -95,7 +95,8 @@ def _row_counters(request: Request, header: list[str], grid: Grid, at: int | Non
         unnamed = COUNTER.fullmatch(name) or role(name) is Role.ID
         is_counter = unnamed and not wanted and (values == np.round(values)).all()
         if is_counter and name in ("X", "V1"):  # these may name a gene or a sample too
-            is_counter = len(set(values)) == len(values) and "V2" not in header[: j + 3]
+            numbers_rows = np.ptp(values) + 1 == len(set(values)) == len(values)
+            is_counter = (numbers_rows or j < (at or 0)) and "V2" not in header
         if j != at and not is_counter:
             break
         found += [j] * (j != at)

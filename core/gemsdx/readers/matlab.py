@@ -35,7 +35,9 @@ def read(request: Request) -> Table:
     labels = next((n for n in vectors if role(n) is Role.DIAGNOSIS or n == "gnd"), None)
     if request.target in vectors:
         labels = request.target
-    if labels is None and not any(len(cells) in X.shape for cells in vectors.values()):
+    # The genes' names leave out the class, if the matrix holds it.
+    sizes = [len(v) + more for k, v in vectors.items() for more in (0, role(k) is Role.GENE_ID)]
+    if labels is None and set(sizes).isdisjoint(X.shape):
         table = _single(request, X)
     else:
         table = _with_vectors(request, X, vectors, labels)
@@ -105,20 +107,26 @@ def _with_vectors(
             f"'{labels}' has {n} entries, but the matrix is {X.shape[0]} by {X.shape[1]}. "
             "Save one label for each sample."
         )
-    turned = n != len(X) if n in X.shape else lengths.get(Role.GENE_ID) == len(X) != X.shape[1]
+    spare = [side - lengths.get(Role.GENE_ID, -2) for side in X.shape]
+    turned = n != len(X) if n in X.shape else spare[0] in (0, 1) and spare[1] not in (0, spare[0])
     samples_in = request.samples_in or ("columns" if turned else "rows")
     X = X.T if samples_in == "columns" else X
 
     def named(wanted: Role, length: int) -> list[str] | None:
         return next((v for k, v in vectors.items() if role(k) is wanted and len(v) == length), None)
 
-    genes = named(Role.GENE_ID, X.shape[1]) or ids_of("gene", X.shape[1])
-    samples = named(Role.SAMPLE_ID, len(X))
+    width, samples = X.shape[1], named(Role.SAMPLE_ID, len(X))
+    genes = named(Role.GENE_ID, width)
+    inside = [j for j in (0, width - 1) if not labels and not genes and looks_like_classes(X[:, j])]
+    if inside and f"gene{width}" not in request.expected_genes:
+        genes = named(Role.GENE_ID, width - 1) or ids_of("gene", width - 1)
+        genes.insert(inside[0], labels := "class")
+    genes = genes or ids_of("gene", width)
     table = separate(request, "MATLAB", Grid.of(X), genes, samples, samples_in)
     ids = (Role.SAMPLE_ID, Role.GENE_ID)
     columns = {k: v for k, v in vectors.items() if len(v) == len(X) and role(k) not in ids}
     table.add_columns(columns, samples)
-    return replace(table, diagnosis=labels if labels in columns else None)
+    return replace(table, diagnosis=labels if labels in table.columns else None)
 
 
 def _single(request: Request, X: Any) -> Table:

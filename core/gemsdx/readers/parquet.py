@@ -32,4 +32,10 @@ def read(request: Request) -> Table:
             columns.append(column.cast(pa.float64(), safe=False).to_numpy())
         else:
             columns.append(["" if v is None else tidy(str(v)) for v in column.to_pylist()])
+    # An index of consecutive numbers is stored as its ends alone.
+    for span in (each for each in index if isinstance(each, dict)):
+        ids = range(span["start"], span["stop"], span["step"])
+        if (span["name"] or ids.start) and len(ids) == frame.num_rows:
+            header.insert(0, tidy(str(span["name"] or "")))
+            columns.insert(0, [*map(str, ids)])
     return arrange(request, "Parquet", header, Grid.of_columns(columns, frame.num_rows))

@@ -85,6 +85,10 @@ def _matches(samples: list[str], ids: list[str]) -> dict[str, str]:
     return found
 
 
+def _counts_up(cells: list[str]) -> bool:
+    return any(cells == [str(first + i) for i in range(len(cells))] for first in (0, 1))
+
+
 def _column_of_ids(
     name: str, columns: list[list[str]], matches: list[dict[str, str]], id_name: str
 ) -> int:
@@ -108,12 +112,12 @@ def _column_of_ids(
         and len(set(cells := [*filter(None, columns[j])])) == len(cells)
         and any(best.get(sample, row) != row for sample, row in rows_by(j).items())
     ]
-    named = [j for j in rivals if not COUNTER.fullmatch(heads[j])]
+    vague = [j for j in rivals if COUNTER.fullmatch(heads[j]) or role(heads[j]) is Role.ID]
     for chosen in (
         rivals,
-        [j for j in named if find(heads[j], [id_name])],
-        [j for j in named if role(heads[j]) is Role.SAMPLE_ID],
-        named if named and role(heads[named[0]]) in (Role.ID, Role.PATIENT) else [],
+        [j for j in rivals if not COUNTER.fullmatch(heads[j]) and find(heads[j], [id_name])],
+        [j for j in rivals if role(heads[j]) is Role.SAMPLE_ID],
+        [j for j in vague if not _counts_up(columns[j][1:])],
     ):
         if len(chosen) == 1:
             return chosen[0]

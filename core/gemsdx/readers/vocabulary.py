@@ -35,7 +35,7 @@ _NAMES = {
     f"|(array|cell|run|library|chip){_ID}",
     Role.GENE_ID: f"(genes?|probes?|probeset|features?|transcript){_ID}?|idref|ensgene|varnames"
     "|(gene|hugo|hgnc|mgi)?symbols?|(ensembl|entrez|ncbi)(gene)?(id)?|trackingid|targetid",
-    Role.ID: f"(?!ids$){_ID}|index|rownames?|rowid|unnamed0|indexlevel0|accession",
+    Role.ID: f"(?!(ids|num)$){_ID}|index|rownames?|rowid|unnamed0|indexlevel0|accession",
     Role.PATIENT: f"(patient|subject|donor|individual|participant|person|animal|mouse){_ID}?"
     f"|(case|casesubmitter|pat|pt|u?subj){_ID}|bcrpatientbarcode|mrn",
     Role.DIAGNOSIS: "(true)?(class|label|diagnosis|target)(es|s|label|id|code|name)?|diagnoses"
@@ -66,7 +66,7 @@ _ENDPOINTS = frozenset({"os", "pfs", "dfs", "dss", "rfs", "dmfs", "pfi"})
 _ACCESSION = re.compile(r"(ENS[A-Z]*|ILMN_|cg)?\d[\d.]*|\w*\d(_[a-z])?_at")
 _WORDS = re.compile(r"[A-Z]*[a-z]+\d*|[A-Z]+\d*|\d+")
 _PUNCTUATION = re.compile(r"[\W_]+")
-_REMARK = re.compile(r"\s*[(\[][^()\[\]]*[A-Za-z][^()\[\]]*[)\]]$")
+_REMARK = re.compile(r"\s*[(\[](k?bp?|nt|%|n ?= ?\d+|ncbi|entrez|ensembl|hgnc)[)\]]$", re.I)
 _PATIENT_WORDS = frozenset(
     {"patient", "patients", "subject", "subj", "donor", "individual", "participant", "case", "pid"}
 )
@@ -120,7 +120,7 @@ def role(name: str) -> Role | None:
         return None
     if match := _NAME.fullmatch(key(name)):
         return Role[str(match.lastgroup)]
-    # As in Length (kb). After other names, what is in brackets tells samples or genes apart.
+    # A unit or a source, as in Length (kb), changes nothing. Total (rep1) is a sample.
     bare = _REMARK.sub("", name)
     if bare != name and role(bare) in (Role.GENE_ID, Role.ANNOTATION, Role.TOTAL):
         return role(bare)

@@ -121,6 +121,8 @@ def fulfil(
 
     resumable = Resumable(executor, registry().unfinished())
     result = carry_out(plan, resumable, progress)
+    if resumable.resumed:
+        result.warnings.append(f"Took {resumable.resumed:,} training sets from an interrupted run.")
     registry().store(result, request)
     resumable.clear()
     return result

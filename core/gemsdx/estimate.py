@@ -27,6 +27,7 @@ class Estimate:
 
     def __init__(self, plan: Plan, tested: list[Tested]) -> None:
         self.plan, self.data = plan, plan.data
+        self.warnings: list[str] = []
         count = len(plan.layout.folds)
         self.folds, self.pairs = tested[:count], tested[count:]
 
@@ -51,13 +52,15 @@ class Estimate:
 
     def _values(self, by_class: bool) -> dict[str, Floats]:
         wanted = [m for m in catalog().plugins["metrics"].values() if m.by_class == by_class]
-        with np.errstate(all="ignore"):
-            return {
-                metric.name: np.mean(
-                    [metric.function(p)[0] for p in self.judged_on(metric)], axis=0
-                )
-                for metric in (wanted if self.folds else [])
-            }
+        values = {}
+        for metric in wanted if self.folds else []:
+            try:
+                with np.errstate(all="ignore"):
+                    repeats = [metric.function(p)[0] for p in self.judged_on(metric)]
+                    values[metric.name] = np.mean(repeats, axis=0)
+            except Exception as error:
+                self.warnings.append(f"{metric.failure(error)} It is left out.")
+        return values
 
     @once
     def metrics(self) -> dict[str, float]:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import csv
 import io
 import json
+import os
 import re
+import shutil
 import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -37,12 +39,19 @@ def write(rows: Rows, path: str | Path) -> None:
 
 
 def replace(path: Path, content: bytes) -> None:
-    """Write a file whole, or leave it as it was."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
+    """Write a file whole, or leave it as it was. Its permissions, and a link to it, stay."""
+    target = Path(os.path.realpath(path))
+    draft = target.parent / f".{uuid.uuid4().hex}.part"
     try:
+        if path.is_char_device() or path.is_fifo():
+            path.write_bytes(content)
+            return
         try:
+            draft.touch()
+            if target.is_file():
+                shutil.copymode(target, draft)
             draft.write_bytes(content)
-            draft.replace(path)
+            draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:

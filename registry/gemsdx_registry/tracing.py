@@ -150,7 +150,8 @@ def _convert(estimator: Any, method: str, sample: Any) -> Any:
     with warnings.catch_warnings(action="ignore"):
         for options in choices if method != "transform" else []:
             try:
-                return skl2onnx.to_onnx(estimator, sample, options=options, target_opset=OPSETS)
+                own = {id(stock.last_step(estimator)): options}
+                return skl2onnx.to_onnx(estimator, sample, options=own, target_opset=OPSETS)
             except NameError:  # how skl2onnx refuses an option that a converter lacks
                 continue
         return skl2onnx.to_onnx(estimator, sample, target_opset=OPSETS)

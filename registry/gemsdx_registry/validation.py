@@ -111,7 +111,7 @@ def _figures(
     with np.errstate(all="ignore"):
         for name, metric in catalog().plugins["metrics"].items():
             judged = ranking if metric.within_fold else stated
-            if not metric.by_class and np.isfinite(value := metric.function(judged)[0]):
+            if not metric.by_class and np.isfinite(value := metric.value(judged)):
                 ends = resampler.metric(metric, value, [judged], tables)
                 metrics[name] = Interval(float(value), *ends.tolist())
     metrics |= {

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import time
 
 import numpy as np
 import pandas as pd
@@ -75,3 +76,16 @@ def test_a_worker_killed_in_mid_run_changes_nothing(workers):
         remote = gemsdx.search(data, study, executor=cluster, progress=kill)
         assert victim not in cluster.client.run(os.getpid).values()
     assert_same(remote, gemsdx.search(data, study))
+
+
+def test_losing_the_scheduler_is_a_message():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with (
+        distributed.LocalCluster(n_workers=1, **options) as local,
+        gemsdx.Cluster(local.scheduler_address) as cluster,
+    ):
+        results = cluster(lambda _, seconds: time.sleep(seconds), None, [0] + [1] * 600)
+        next(results)
+        local.close()
+        with pytest.raises(gemsdx.GemsError, match=r"cluster stopped.*repeat the run"):
+            list(results)

@@ -9,7 +9,7 @@ import pytest
 
 import gemsdx
 from gemsdx_app.cli import invoke
-from gemsdx_registry import versions
+from gemsdx_registry import output, versions
 from support import cohort, shared
 
 
@@ -109,3 +109,11 @@ def test_the_training_sample_among_golubs_test_samples_is_named(capsys):
     gemsdx.run(data, name="predict-golub", threads=1)
     rows = rows_of(capsys, "predict-golub", test, "--labels", test.with_suffix(".cls"))
     assert [row["trained_on"] for row in rows] == [True] + [False] * 34
+
+
+def test_output_keeps_a_files_permissions_and_a_link_to_it(tmp_path):
+    (private := tmp_path / "private.csv").touch(0o600)
+    (link := tmp_path / "link.csv").symlink_to(private)
+    output.replace(link, b"new")
+    assert link.is_symlink()
+    assert (private.read_bytes(), private.stat().st_mode & 0o777) == (b"new", 0o600)

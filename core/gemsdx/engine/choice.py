@@ -50,8 +50,11 @@ def working(scores: Floats) -> Bools:
 def merits(plan: Plan, predictions: Predictions) -> Floats:
     """Each configuration's value of the study's metric, NaN where it failed."""
     usable = working(predictions.scores)
-    with np.errstate(all="ignore"):
-        values = np.where(usable, plan.metric.function(predictions), np.nan)
+    try:
+        with np.errstate(all="ignore"):
+            values = np.where(usable, plan.metric.function(predictions), np.nan)
+    except Exception as error:
+        raise GemsError(f"{plan.metric.failure(error)} Choose another metric.") from error
     if usable.any() and np.isnan(values).all():
         if plan.size > 1:
             raise GemsError(

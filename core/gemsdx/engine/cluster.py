@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pickle
 from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, nullcontext
 from typing import Any, Self
 
@@ -86,6 +87,8 @@ class Cluster:
             # A result asks for its assessment on first use, perhaps after the cluster has gone.
             yield from Threads()(function, context, tasks)
             return
+        from distributed import KilledWorker
+
         shared = self._send(context)
         futures = [
             self.client.submit(_run, function, shared, _Opaque(task), pure=False, priority=-place)
@@ -94,6 +97,11 @@ class Cluster:
         try:
             while futures:
                 yield futures.pop().result()
+        except (CancelledError, KilledWorker) as error:
+            raise GemsError(
+                f"The Dask cluster stopped ({type(error).__name__}: {str(error).splitlines()[0]}). "
+                "Check the scheduler and its workers' memory, then repeat the run to resume it."
+            ) from None
         finally:
             self.client.cancel(futures)
 

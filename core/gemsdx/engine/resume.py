@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import inspect
 import os
 import shutil
 import tempfile
@@ -18,6 +19,8 @@ import numpy as np
 from gemsdx.engine.executors import Executor
 from gemsdx.engine.plan import Plan
 from gemsdx.engine.task import Scored, score_all
+from gemsdx.plugins.parameters import prototype
+from gemsdx.plugins.steps import Step
 
 
 class Resumable:
@@ -45,7 +48,8 @@ class Resumable:
             shutil.rmtree(folder, ignore_errors=True)
 
     def _search(self, plan: Plan, tasks: Sequence[Any]) -> Generator[Scored, None, None]:
-        identity = repr((plan.data.digest, plan.study.model_dump(), plan.origins, np.__version__))
+        code = plan.origins, [_edited(step) for step in plan.steps], np.__version__
+        identity = repr((plan.data.digest, plan.study.model_dump(), code))
         folder = self.folder / hashlib.sha256(identity.encode()).hexdigest()[:32]
         self._used.add(folder)
         saved = {int(path.stem) for path in folder.glob("*.npz")}
@@ -57,10 +61,18 @@ class Resumable:
                 if place in saved:
                     yield _load(folder / f"{place}.npz") or score_all(plan, task)
                     continue
-                unsaved[place] = scored = next(fresh)
+                scored = next(fresh)
+                if not scored.failures:  # whose cause may be gone by the next try
+                    unsaved[place] = scored
                 while unsaved and time.monotonic() - start >= self.patience:
                     _save(folder, *unsaved.popitem())
                 yield scored
+
+
+def _edited(step: Step) -> float | None:
+    """When a plugin's module last changed: its version says nothing while it is being written."""
+    file = getattr(inspect.getmodule(type(prototype(step.plugin))), "__file__", None)
+    return os.path.getmtime(file) if file and os.path.exists(file) else None
 
 
 def _save(folder: Path, place: int, scored: Scored) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -44,6 +45,17 @@ class Metric:
     greater_is_better: bool = True
     by_class: bool = False
     within_fold: bool = False
+
+    def value(self, predictions: Predictions) -> Any:
+        """Its value for one configuration. Where the function raises, it is undefined."""
+        try:
+            return self.function(predictions)[0]
+        except Exception:
+            return math.nan
+
+    def failure(self, error: Exception) -> str:
+        """A sentence on an error that the function raised."""
+        return f"The metric '{self.name}' failed: {type(error).__name__}: {str(error).rstrip('.')}."
 
 
 class Hooks:

@@ -23,14 +23,24 @@ def call(X: Array, estimator: Any, method: str) -> Array:
     return np.asarray(getattr(estimator, method)(np.array(X)), dtype=np.float64)
 
 
+def last_step(estimator: Any) -> Any:
+    """The estimator that ends a pipeline, or else the estimator itself."""
+    return last_step(estimator.steps[-1][1]) if hasattr(estimator, "steps") else estimator
+
+
 def _fitted(estimator: Any, train: TrainingSet) -> Any:
     fresh = clone(estimator)
-    unseeded = [
-        name
-        for name, value in fresh.get_params().items()
-        if name.endswith("random_state") and value is None
-    ]
-    return fresh.set_params(**dict.fromkeys(unseeded, train.seed)).fit(train.X.copy(), train.y)
+    for name, value in fresh.get_params().items():
+        if name.endswith("random_state") and value is None:
+            fresh.set_params(**{name: train.seed})
+        elif name.endswith("decision_function_shape"):
+            # "ovo" has a column for each pair of classes, and three pairs would pass for classes.
+            fresh.set_params(**{name: "ovr"})
+    last = last_step(fresh.fit(train.X.copy(), train.y))
+    limit, used = getattr(last, "max_iter", None), getattr(last, "n_iter_", None)
+    if limit and used is not None and 0 < limit <= np.max(used):
+        train.warn(f"{type(last).__name__} reached its iteration limit. Raise max_iter.")
+    return fresh
 
 
 class StockNormalizer(Normalizer):

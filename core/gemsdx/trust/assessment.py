@@ -71,7 +71,7 @@ class Assessment:
             one_fold, plain = np.zeros_like(first.fold), np.ones(scores.shape[:2])
             guess = type(first)(scores, first.truth, one_fold, first.rows, plain)
             values = {
-                name: float(catalog().find("metrics", name).function(guess)[0])
+                name: float(catalog().find("metrics", name).value(guess))
                 for name in self.result.metrics
             }
         metrics = {name: value for name, value in values.items() if np.isfinite(value)}

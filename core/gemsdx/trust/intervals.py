@@ -143,7 +143,7 @@ class Resampler:
 
         def without(left_out: int) -> Floats:
             kept = (p.take(group[self._patient[p.rows]] != left_out) for p in repeats[:_REPEATS])
-            return np.asarray(np.mean([metric.function(p)[0] for p in kept], axis=0))
+            return np.asarray(np.mean([metric.value(p) for p in kept], axis=0))
 
         if groups < 2:
             return np.array([value, value]) * np.nan
@@ -153,7 +153,7 @@ class Resampler:
             error = np.sqrt(self._inflation * (groups - 1) * values.var(axis=0))
             reach = stdtrit(groups - 1, 1 - TAIL) * error
             if not metric.greater_is_better and np.all(values > 0):
-                error_cost = metric.function(_with_an_error(first))[0] - metric.function(first)[0]
+                error_cost = metric.value(_with_an_error(first)) - metric.value(first)
                 high = value * np.exp(reach / value) + np.fmax(error_cost, 0) * self._samples_each
                 return np.array([value * np.exp(-reach / value), high])
             if np.any(values < 0) or np.any(values > 1):

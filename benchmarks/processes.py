@@ -8,12 +8,12 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import QUICK, ROOT, geomean, locate, publish, table, timed
+from common import QUICK, ROOT, SETS, geomean, locate, publish, table, timed
 
 GEMS = Path(sys.executable).with_name("gems")
 STUDY = ROOT / "benchmarks" / "study.toml"
 REPEATS = 1 if QUICK else 5
-# The stock script is run in full, which is slow: only one set is timed unless others are named.
+# The stock script is run in full, which takes minutes a set: name some to time only those.
 NAMED = [word for word in sys.argv[1:] if not word.startswith("--")]
 
 
@@ -39,7 +39,7 @@ def row(what, ours, peer="", theirs=None, ratio=""):
 
 def measure(folder):
     rows, gains = [], []
-    for name in NAMED or ["Leukemia1"]:
+    for name in NAMED or SETS[: 1 if QUICK else None]:
         data = locate(name)
         run = [GEMS, "run", data, "--target", "class", "--study", STUDY, "--name", "timed"]
         # Compiles the loops and caches the bytecode, as a user's first run does.
@@ -54,13 +54,13 @@ def measure(folder):
             gains.append(stock / later)
             ratio = f"{gains[-1]:.0f}x faster"
             rows.append(row(f"`gems run`, {name}", later, "stock script", stock, ratio))
-        rows.append(row("the same, creating the workspace", first))
     if len(gains) > 1:
-        rows.append(["geometric mean", "", "", "", f"{geomean(gains):.0f}x faster"])
+        rows.append(["Geometric mean", "", "", "", f"{geomean(gains):.0f}x faster"])
     predict = seconds(GEMS, "predict", "timed", data)
     bare = seconds(sys.executable, "-c", "import mlflow")
     return [
         *rows,
+        row(f"`gems run`, {name}, creating the workspace", first),
         row("`gems predict`", predict, "`import mlflow`", bare, f"{predict / bare:.2f}x as long"),
         row("`gems --help`", seconds(GEMS, "--help")),
         row("Ctrl-C during a search", interruption(data)),

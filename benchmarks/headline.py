@@ -1,6 +1,6 @@
 """`gemsdx.search` beside two scikit-learn scripts on the 72-configuration study, in one run.
 
-Every script runs in full, on the same folds and on all cores: about six minutes. With --quick the
+Every script runs in full, on the same folds and on all cores: about 12 minutes. With --quick the
 stock script runs one outer fold. Needs scikit-learn-intelex for its optional third peer.
 """
 

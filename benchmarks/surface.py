@@ -64,9 +64,18 @@ def readers(paths, shape, client, wizard, clock):
             clock(row, "Browser", partial(choose, page, path, shown))
 
 
+def seen(locator):
+    """Wait for it. Playwright's own wait slows to one look in half a second."""
+    deadline = time.monotonic() + 300
+    while not locator.is_visible():
+        assert time.monotonic() < deadline, locator
+        time.sleep(0.02)
+    return locator
+
+
 def choose(page, path, outcome):
     page.locator("#file").set_input_files(path)
-    outcome.wait_for()
+    seen(outcome)
 
 
 def main_job(path, client, wizard, clock):
@@ -83,12 +92,12 @@ def main_job(path, client, wizard, clock):
 
         def run():
             page.locator("#file").set_input_files(path)
-            page.get_by_role("button", name="Run now").click()
-            page.get_by_role("button", name="Promote to champion").wait_for()
+            seen(page.get_by_role("button", name="Run now")).click()
+            seen(page.get_by_role("button", name="Promote to champion"))
 
         def report():
             page.reload()
-            page.frame_locator("iframe").locator("h1").first.wait_for()
+            seen(page.frame_locator("iframe").locator("h1").first)
 
         clock(RUN, "Browser", run)
         clock(REPORT, "Browser", report)

@@ -23,7 +23,7 @@ from gemsdx.simulate import cohort
 from serving import BIN, server
 
 sys.path.append(str(ROOT / "tests"))
-from served import CHROMIUM_FLAGS
+from served import CHROMIUM_FLAGS, until
 
 SHAPES = [(60, 2_000)] + [(250, 12_000)] * (not QUICK)
 INTERFACES = ["Python", "Command", "HTTP", "Browser"]
@@ -66,10 +66,7 @@ def readers(paths, shape, client, wizard, clock):
 
 def seen(locator):
     """Wait for it. Playwright's own wait slows to one look in half a second."""
-    deadline = time.monotonic() + 300
-    while not locator.is_visible():
-        assert time.monotonic() < deadline, locator
-        time.sleep(0.02)
+    until(locator.is_visible, seconds=300, pause=0.02)
     return locator
 
 

@@ -42,12 +42,12 @@ def register_classifiers():
 SLOW = 'task = "estimate"\nclassifiers = [{name = "sleeper", seconds = 2}]\ndesign.repeats = 20'
 
 
-def until(condition, seconds=180):
+def until(condition, seconds=180, pause=0.25):
     """The first true value of `condition`."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.25)
+        time.sleep(pause)
     return value
 
 

@@ -1,6 +1,7 @@
 """Helpers that several test files share."""
 
 import os
+import types
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,14 @@ def unavailable(reason):
     if os.environ.get("CI"):
         pytest.fail(reason)
     pytest.skip(reason)
+
+
+def offered(kind, subject, **grid):
+    """Offer an estimator, or a metric's function, as the plugin named `it`."""
+    made = gemsdx.Metric("it", subject) if kind == "metrics" else gemsdx.Plugin("it", subject, grid)
+    module = types.ModuleType("trial")
+    setattr(module, f"register_{kind}", gemsdx.hookimpl(lambda: [made]))
+    return gemsdx.registered(module)
 
 
 def cohort(n=45, genes=80, classes=3, effect=1.5, seed=0, **extra):

@@ -1,5 +1,4 @@
 import json
-import types
 from typing import Literal
 
 import numpy as np
@@ -15,15 +14,9 @@ import gemsdx
 from gemsdx.plugins.catalog import catalog
 from gemsdx.plugins.check import examine
 from gemsdx_app.cli import invoke
+from support import offered
 
 BUILT_IN = [key for key, origin in catalog().origins.items() if origin.package == "gemsdx"]
-
-
-def offered(kind, subject, **grid):
-    made = gemsdx.Metric("it", subject) if kind == "metrics" else gemsdx.Plugin("it", subject, grid)
-    module = types.ModuleType("trial")
-    setattr(module, f"register_{kind}", gemsdx.hookimpl(lambda: [made]))
-    return gemsdx.registered(module)
 
 
 @pytest.mark.parametrize(("kind", "name"), BUILT_IN)

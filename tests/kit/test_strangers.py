@@ -14,24 +14,15 @@ from gemsdx.engine.executors import Threads
 from gemsdx.engine.resume import Resumable
 from gemsdx_registry.export import export
 from gemsdx_registry.prediction import LoadedModel
-from support import cohort
+from support import cohort, offered
 
 DATA = cohort(effect=3)
 SMALL = Study(design={"outer": 3})
 
 
-def offering(estimator):
-    class Hooks:
-        @gemsdx.hookimpl
-        def register_classifiers(self):
-            return [gemsdx.Plugin("theirs", estimator)]
-
-    return gemsdx.registered(Hooks())
-
-
 def searched(estimator, **options):
-    with offering(estimator):
-        return gemsdx.search(DATA, SMALL.replace(classifiers="theirs"), **options)
+    with offered("classifiers", estimator):
+        return gemsdx.search(DATA, SMALL.replace(classifiers="it"), **options)
 
 
 def test_three_pairs_of_classes_are_not_taken_for_three_classes():
@@ -39,8 +30,8 @@ def test_three_pairs_of_classes_are_not_taken_for_three_classes():
 
 
 def test_a_pipeline_exports():
-    with offering(make_pipeline(StandardScaler(), LogisticRegression())):
-        result = gemsdx.search(DATA, SMALL.replace(classifiers="theirs"))
+    with offered("classifiers", make_pipeline(StandardScaler(), LogisticRegression())):
+        result = gemsdx.search(DATA, SMALL.replace(classifiers="it"))
         model = LoadedModel(export(result))
     assert model.predict(DATA).prediction.tolist() == DATA.y.tolist()
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +49,19 @@ def _loose(probe: str) -> str:
     return _ADDED.sub(r"\1", _MARKS.sub(".", probe.casefold()))
 
 
+def _column_of_probes(rows: list[list[str]], columns: list[int], probes: Set[str]) -> int:
+    """The first column that holds the most probes. Long annotation is slow to match, so a column
+    that cannot win is passed over."""
+    best, most = columns[0], 0
+    for j in columns:
+        cells = {row[j] for row in rows}
+        if min(len(cells), len(probes)) > most:
+            held = len(probes & set(map(_loose, cells)))
+            if held > most:
+                best, most = j, held
+    return best
+
+
 class GeneMap:
     """Tables of probes and their genes."""
 
@@ -76,7 +89,7 @@ class GeneMap:
             sources = [j for j in range(len(header)) if j == 0 or j not in symbols]
             if symbols == [0] and key(header[1]).startswith("probe"):
                 sources.remove(0)
-            source = max(sources, key=lambda j: len(loose.keys() & (_loose(r[j]) for r in rows)))
+            source = _column_of_probes(rows, sources, loose.keys())
             named = [j for j, name in enumerate(header) if role(name) is Role.GENE_ID]
             target = next(j for j in [*symbols, *named, 1, 0] if j != source)
             for row in rows:

@@ -90,6 +90,8 @@ def _row_counters(request: Request, header: list[str], grid: Grid, at: int | Non
     """The leading columns of row numbers: pandas and R add one each time that they save a table."""
     found = []
     for j, name in enumerate(header):
+        if j == at:
+            continue
         values = grid.values[:, j]
         wanted = name in request.expected_genes or find(name, [*request.keep, *request.aside])
         unnamed = COUNTER.fullmatch(name) or role(name) is Role.ID
@@ -97,9 +99,9 @@ def _row_counters(request: Request, header: list[str], grid: Grid, at: int | Non
         if is_counter and name in ("X", "V1"):  # these may name a gene or a sample too
             numbers_rows = np.ptp(values) + 1 == len(set(values)) == len(values)
             is_counter = (numbers_rows or j < (at or 0)) and "V2" not in header
-        if j != at and not is_counter:
+        if not is_counter:
             break
-        found += [j] * (j != at)
+        found.append(j)
     return found
 
 

@@ -49,12 +49,12 @@ class _Parser:
         """Runs of lines, free of quotes, with their line numbers."""
         block: list[bytes] = []
         numbers: list[int] = []
-        size, quote, blank = 0, self.dialect.quote.encode(), self.mark + b' \t"'
-        for line in self._without_footer(blank):
+        size, quote = 0, self.dialect.quote.encode()
+        for line in self._filled_lines():
             if until and line.startswith(until):
                 break
             is_remark = line.startswith((b"#", b"```")) and line.count(self.mark) < self.width - 1
-            if is_remark or not line.lstrip(blank):
+            if is_remark:
                 continue
             numbers.append(self.lines.number)
             if quote[0] in line:
@@ -72,18 +72,20 @@ class _Parser:
         if block:
             yield block, numbers
 
-    def _without_footer(self, blank: bytes) -> Iterator[bytes]:
-        """The lines, but for sentences that follow an empty line and have no row after them."""
+    def _filled_lines(self) -> Iterator[bytes]:
+        """Without empty lines, or sentences that follow one and have no row after them."""
+        blank, after_gap = self.mark + b' \t"', False
         held: list[tuple[int, bytes]] = []
         for line in self.lines:
-            is_prose = held and b" " in line and self.mark not in line.rstrip(blank)
-            if not line.lstrip(blank) or (is_prose and self.dialect.separator != " "):
+            if not line.lstrip(blank):
+                after_gap = self.dialect.separator != " "
+            elif not after_gap:
+                yield line
+            else:
                 held.append((self.lines.number, line))
-                continue
-            for number, each in [*held, (self.lines.number, line)]:
-                self.lines.number = number
-                yield each
-            held.clear()
+                if b" " not in line or self.mark in line.rstrip(blank):
+                    self.lines.put_back(held)
+                    held, after_gap = [], False
 
     def _unquoted(self, line: bytes, quote: bytes) -> bytes:
         rest = b""

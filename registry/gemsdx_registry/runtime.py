@@ -47,7 +47,8 @@ _SLASH_DATE = re.compile(r"x?(\d\d?)[./](\d\d?)[./]\d{2,4}")
 _VERSIONED = re.compile(r"^(ens[a-z]*\d{6,})\.\d+")
 _NUMBER = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.0+)?|[1-9]\d*(\.0+)?|\d(\.\d+)?e\+?\d\d?")
 _NUMBERED_REPEAT = re.compile(r"(.+)\.\d+")
-_SAMPLE_COLUMN = re.compile(r"(sample|patient)[ _.]?(id|name)?|id|mrn|unnamed: 0", re.IGNORECASE)
+_SAMPLE_COLUMN = re.compile(r"(sample[ _.]?(id|name)?|id|unnamed: 0)", re.IGNORECASE)
+_PATIENT_COLUMN = re.compile(r"patient[ _.]?(id|name)?|mrn", re.IGNORECASE)
 
 Floats: TypeAlias = NDArray[np.float64]
 Row: TypeAlias = dict[str, Any]
@@ -301,6 +302,9 @@ class Runtime:
         spare = sorted(set(range(len(names))).difference(match.columns.tolist()))
         named = [j for j in spare if _SAMPLE_COLUMN.fullmatch(names[j])]
         named.sort(key=lambda j: not names[j].casefold().startswith("sample"))
+        if frame.index.dtype.kind in "iu":
+            patients = [j for j in spare if _PATIENT_COLUMN.fullmatch(names[j])]
+            named += [j for j in patients if frame.iloc[:, j].is_unique]
         samples = list(frame.iloc[:, named[0]] if named else frame.index)
         return self.as_frame(self.rows(values, samples), names)
 

@@ -96,3 +96,11 @@ def test_leave_one_batch_out():
 def test_designs_that_cannot_be_honest_are_refused(changes, design, message):
     with pytest.raises(GemsError, match=message):
         Plan(cohort().replace(**changes), study(**design))
+
+
+@pytest.mark.parametrize("names", ["discovery validation", "discovery replication siteC"])
+def test_batches_are_left_out_in_turn_whatever_their_names(names):
+    batches = names.split()
+    data = cohort(n=48, batches=batches * (48 // len(batches)))
+    layout = gemsdx.Plan(data, gemsdx.Study(design={"outer": "batch"})).layout
+    assert (len(layout.folds), len(layout.final)) == (len(batches), 48)

@@ -36,3 +36,16 @@ def test_anndata_and_polars_are_matched_by_name(model, split, form):
     new = split[1]
     frame = pd.DataFrame(new.X, pd.Index(new.samples, name="sample"), new.genes).iloc[:, ::-1]
     pd.testing.assert_frame_equal(model.predict(form(frame)), model.predict(new))
+
+
+def test_a_column_of_patients_names_only_samples_that_have_no_other_id(model):
+    table = pd.DataFrame(np.full((2, len(model.genes)), 8.0), ["s1", "s2"], model.genes)
+
+    def ids(frame):
+        return model.predict(frame)["sample"].tolist()
+
+    assert ids(table.assign(patient=["P1", "P2"])) == ["s1", "s2"]
+    numbered = table.reset_index(drop=True)
+    assert ids(numbered.assign(patient_id=["P1", "P2"])) == ["P1", "P2"]
+    assert ids(numbered.assign(patient=["P1", "P2"], id=["a", "b"])) == ["a", "b"]
+    assert ids(numbered.assign(patient="P1")) == ["0", "1"]

@@ -165,8 +165,8 @@ def _given_folds(data: Dataset, design: Design) -> Labels | None:
         given = np.array([str(value).strip() for value in given])
         if all(value.isdecimal() for value in given):
             given = given.astype(np.intp)
-        elif "train" in map(part_of_split, given):
-            given = np.array([part_of_split(value) or value for value in given])
+    if data.folds is not None:  # A batch may be named "discovery" without being a training set.
+        given = _in_split_words(given)
     names, folds = np.unique(given, return_inverse=True)
     if len(names) < 2:
         raise GemsError(f"Every sample has the {what} '{names[0]}'. At least two are needed.")
@@ -182,18 +182,32 @@ def _given_folds(data: Dataset, design: Design) -> Labels | None:
     return given
 
 
+def _in_split_words(given: Labels) -> Labels:
+    """The user's folds, with the parts of a split under their usual names."""
+    names = {str(name) for name in given}
+    if "train" in map(part_of_split, names):
+        return np.array([part_of_split(name) or name for name in given])
+    hints = (part_of_split(name) or name.casefold() in ("true", "yes") for name in names)
+    if len(names) == 2 and any(hints):
+        raise _unclear_split(names)
+    return given
+
+
+def _unclear_split(names: set[str]) -> GemsError:
+    return GemsError(
+        f"A train-test split may hold only 'train' and 'test', not {listed(sorted(names))}. "
+        "Give each sample one of the two (the choice is validated within 'train'), or number "
+        "the folds."
+    )
+
+
 def _test_part(given: Labels) -> Labels | None:
     """The tested samples, if the folds are a train-test split."""
     names = {str(name) for name in given}
     if names in ({"train", "test"}, {"train", "validation"}):
         return np.isin(given, ["test", "validation"])
-    hints = (part_of_split(name) or name.casefold() in ("true", "yes") for name in names)
-    if "train" in names or (len(names) == 2 and any(hints)):
-        raise GemsError(
-            f"A train-test split may hold only 'train' and 'test', not {listed(sorted(names))}. "
-            "Give each sample one of the two (the choice is validated within 'train'), or number "
-            "the folds."
-        )
+    if "train" in names:
+        raise _unclear_split(names)
     return None
 
 

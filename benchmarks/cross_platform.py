@@ -6,9 +6,9 @@ import common
 from gemsdx.engine.executors import Threads
 from gemsdx.engine.nested import carry_out
 from gemsdx_registry import platforms
-from gemsdx_registry.export import export
-from gemsdx_registry.prediction import LoadedModel
-from gemsdx_registry.validation import validate
+from gemsdx_registry.onnx.export import export
+from gemsdx_registry.runtime.prediction import LoadedModel
+from gemsdx_registry.runtime.validation import validate
 
 DRAWS = 2 if common.QUICK else 20
 REFERENCE = 16

@@ -27,7 +27,8 @@ import psutil
 import gemsdx
 from common import QUICK, ROOT, publish, table, timed
 from gemsdx.simulate import cohort
-from gemsdx_registry import versions, workspace
+from gemsdx_registry import versions
+from gemsdx_registry.tracking import workspace
 
 sys.path.append(str(ROOT / "tests"))
 from served import until

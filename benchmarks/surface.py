@@ -17,7 +17,7 @@ from playwright.sync_api import sync_playwright
 import gemsdx
 from common import QUICK, ROOT, publish, table, timed
 from formats import write_all
-from gemsdx.plugins.catalog import catalog
+from gemsdx.catalog.discovery import catalog
 from gemsdx.report import render
 from gemsdx.simulate import cohort
 from serving import BIN, server

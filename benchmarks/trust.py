@@ -11,8 +11,8 @@ import numpy as np
 import gemsdx
 from common import DATA, QUICK, SETS, load, publish, table
 from gemsdx import simulate, trust
-from gemsdx.plugins.catalog import catalog
-from gemsdx.trust.calling import CALLED, STATUSES, UNFAMILIAR
+from gemsdx.catalog.discovery import catalog
+from gemsdx.outcomes.classes.calling import CALLED, STATUSES, UNFAMILIAR
 
 SEEDS = range(1 if QUICK else 5)
 

@@ -44,7 +44,7 @@ def warn(text: str) -> None:
 
 def print_json(value: Any) -> None:
     """Print strict JSON: NumPy values become plain ones, and NaN and infinity null."""
-    from gemsdx_registry.record import plain
+    from gemsdx_registry.tracking.record import plain
 
     print(json.dumps(plain(value), indent=2, allow_nan=False))
 

@@ -18,7 +18,7 @@ _HEADLINE_METRICS = ("accuracy", "balanced-accuracy", "auc")
 
 def announce(plan: Plan, request: Request, *, json: bool = False) -> None:
     """Refuse what could not be stored, then say what was read and how much work lies ahead."""
-    from gemsdx.plugins.catalog import catalog
+    from gemsdx.catalog.discovery import catalog
     from gemsdx.readers.describe import summary
 
     for failure in catalog().failures:
@@ -76,7 +76,7 @@ def perform(plan: Plan, request: Request, executor: Executor, *, json: bool = Fa
 
 
 def _show_json(result: Result) -> None:
-    from gemsdx_registry.folder import summarize
+    from gemsdx_registry.tracking.folder import summarize
 
     _warn(result)
     model = None if result.version is None else {"name": result.name, "version": result.version}

@@ -29,70 +29,70 @@ if TYPE_CHECKING:
     from gemsdx.arrays import Array as Array
     from gemsdx.arrays import Floats as Floats
     from gemsdx.arrays import Ints as Ints
-    from gemsdx.compiled import brief as brief
-    from gemsdx.compiled import inline as inline
-    from gemsdx.compiled import jit as jit
-    from gemsdx.dataset import Dataset as Dataset
+    from gemsdx.catalog.discovery import registered as registered
+    from gemsdx.catalog.steps import ClassifierStep as ClassifierStep
+    from gemsdx.contracts.bases import AffineNormalizer as AffineNormalizer
+    from gemsdx.contracts.bases import Classifier as Classifier
+    from gemsdx.contracts.bases import Grid as Grid
+    from gemsdx.contracts.bases import Normalizer as Normalizer
+    from gemsdx.contracts.bases import RankingSelector as RankingSelector
+    from gemsdx.contracts.bases import Selection as Selection
+    from gemsdx.contracts.bases import Selector as Selector
+    from gemsdx.contracts.bases import Shape as Shape
+    from gemsdx.contracts.hooks import Metric as Metric
+    from gemsdx.contracts.hooks import Plugin as Plugin
+    from gemsdx.contracts.hooks import hookimpl as hookimpl
+    from gemsdx.contracts.predictions import SMALLEST_PROBABILITY as SMALLEST_PROBABILITY
+    from gemsdx.contracts.predictions import Predictions as Predictions
+    from gemsdx.contracts.training import TrainingSet as TrainingSet
+    from gemsdx.data.dataset import Dataset as Dataset
     from gemsdx.engine.cluster import Cluster as Cluster
     from gemsdx.engine.nested import search as search
     from gemsdx.engine.plan import Plan as Plan
-    from gemsdx.engine.training import TrainingSet as TrainingSet
+    from gemsdx.engine.study import Study as Study
     from gemsdx.errors import GemsError as GemsError
     from gemsdx.estimator import GemsClassifier as GemsClassifier
-    from gemsdx.plugins.bases import AffineNormalizer as AffineNormalizer
-    from gemsdx.plugins.bases import Classifier as Classifier
-    from gemsdx.plugins.bases import Grid as Grid
-    from gemsdx.plugins.bases import Normalizer as Normalizer
-    from gemsdx.plugins.bases import RankingSelector as RankingSelector
-    from gemsdx.plugins.bases import Selection as Selection
-    from gemsdx.plugins.bases import Selector as Selector
-    from gemsdx.plugins.bases import Shape as Shape
-    from gemsdx.plugins.catalog import registered as registered
-    from gemsdx.plugins.check import check_plugin as check_plugin
-    from gemsdx.plugins.hooks import Metric as Metric
-    from gemsdx.plugins.hooks import Plugin as Plugin
-    from gemsdx.plugins.hooks import hookimpl as hookimpl
-    from gemsdx.plugins.steps import ClassifierStep as ClassifierStep
+    from gemsdx.numerics.jit import brief as brief
+    from gemsdx.numerics.jit import inline as inline
+    from gemsdx.numerics.jit import jit as jit
     from gemsdx.readers import read as read
     from gemsdx.result import Result as Result
-    from gemsdx.scoring import SMALLEST_PROBABILITY as SMALLEST_PROBABILITY
-    from gemsdx.scoring import Predictions as Predictions
-    from gemsdx.study import Study as Study
+    from gemsdx.testing.check import check_plugin as check_plugin
 
 _HOMES = {
-    "AffineNormalizer": "plugins.bases",
+    "AffineNormalizer": "contracts.bases",
     "Array": "arrays",
-    "Classifier": "plugins.bases",
+    "Classifier": "contracts.bases",
     "Cluster": "engine.cluster",
-    "Dataset": "dataset",
+    "Dataset": "data.dataset",
     "Floats": "arrays",
     "GemsClassifier": "estimator",
     "GemsError": "errors",
-    "Grid": "plugins.bases",
+    "Grid": "contracts.bases",
     "Ints": "arrays",
-    "ClassifierStep": "plugins.steps",
-    "Metric": "plugins.hooks",
-    "Normalizer": "plugins.bases",
+    "ClassifierStep": "catalog.steps",
+    "Metric": "contracts.hooks",
+    "Normalizer": "contracts.bases",
     "Plan": "engine.plan",
-    "Plugin": "plugins.hooks",
-    "Predictions": "scoring",
-    "RankingSelector": "plugins.bases",
+    "Plugin": "contracts.hooks",
+    "Predictions": "contracts.predictions",
+    "RankingSelector": "contracts.bases",
     "Result": "result",
-    "SMALLEST_PROBABILITY": "scoring",
-    "Selection": "plugins.bases",
-    "Selector": "plugins.bases",
-    "Shape": "plugins.bases",
-    "Study": "study",
-    "TrainingSet": "engine.training",
-    "brief": "compiled",
-    "check_plugin": "plugins.check",
+    "SMALLEST_PROBABILITY": "contracts.predictions",
+    "Selection": "contracts.bases",
+    "Selector": "contracts.bases",
+    "Shape": "contracts.bases",
+    "Study": "engine.study",
+    "TrainingSet": "contracts.training",
+    "brief": "numerics.jit",
+    "check_plugin": "testing.check",
     "compare": "analyses.comparison",
-    "hookimpl": "plugins.hooks",
-    "inline": "compiled",
-    "jit": "compiled",
+    "hookimpl": "contracts.hooks",
+    "inline": "numerics.jit",
+    "jit": "numerics.jit",
     "load_model": "api",
     "read": "readers",
-    "registered": "plugins.catalog",
+    "registered": "catalog.discovery",
     "run": "api",
     "search": "engine.nested",
     "sensitivity": "analyses.suite",

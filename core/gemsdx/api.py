@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 from gemsdx.errors import GemsError
 
 if TYPE_CHECKING:
-    from gemsdx.dataset import Dataset
+    from gemsdx.data.dataset import Dataset
     from gemsdx.engine.executors import Executor
     from gemsdx.engine.plan import Plan
+    from gemsdx.engine.study import Study
     from gemsdx.result import Result
-    from gemsdx.study import Study
 
 # Another lab's table, or the path of its file.
 OtherTable: TypeAlias = "Dataset | str | Path"

@@ -11,10 +11,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gemsdx.arrays import Floats, Labels
-from gemsdx.dataset import Dataset
+from gemsdx.data.dataset import Dataset
+from gemsdx.engine.model import Model
 from gemsdx.engine.nested import search
-from gemsdx.model import Model
-from gemsdx.study import Study
+from gemsdx.engine.study import Study
 from gemsdx.trust import caller
 
 _CHECKS = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}

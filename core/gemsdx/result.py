@@ -11,18 +11,18 @@ import numpy as np
 from gemsdx.arrays import Bools
 from gemsdx.caching import Sharing, once
 from gemsdx.engine.choice import Choice, Tested, ranked, working
+from gemsdx.engine.estimate import Estimate
 from gemsdx.engine.executors import Executor
+from gemsdx.engine.model import Model
 from gemsdx.engine.plan import Plan, label
-from gemsdx.estimate import Estimate
-from gemsdx.model import Model
 from gemsdx.trust import assess
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from gemsdx.report.panel import Panel
+    from gemsdx.analyses.panel import Panel
+    from gemsdx.outcomes.classes.assessment import Assessment
     from gemsdx.report.plots import Plots
-    from gemsdx.trust.assessment import Assessment
 
 
 class Result(Estimate, Sharing):
@@ -70,7 +70,7 @@ class Result(Estimate, Sharing):
     @once
     def panel(self) -> Panel | None:
         """The smallest panel that does about as well, from a small search of its own."""
-        from gemsdx.report.panel import find_panel
+        from gemsdx.analyses.panel import find_panel
 
         return find_panel(self)
 

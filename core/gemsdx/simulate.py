@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gemsdx.arrays import Floats, Ints
-from gemsdx.dataset import Dataset
+from gemsdx.data.dataset import Dataset
 from gemsdx.errors import GemsError
 
 _PATHWAYS = 12

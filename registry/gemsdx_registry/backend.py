@@ -13,14 +13,15 @@ from typing import TYPE_CHECKING, Any
 
 from gemsdx.api import NotStored, OtherTable, Request
 from gemsdx.errors import GemsError
-from gemsdx_registry import courier, versions, workspace
+from gemsdx_registry import versions
+from gemsdx_registry.tracking import uploader, workspace
 
 if TYPE_CHECKING:
-    from gemsdx.dataset import Dataset
+    from gemsdx.data.dataset import Dataset
     from gemsdx.engine.plan import Plan
+    from gemsdx.engine.study import Study
     from gemsdx.result import Result
-    from gemsdx.study import Study
-    from gemsdx_registry.prediction import LoadedModel
+    from gemsdx_registry.runtime.prediction import LoadedModel
 
 
 def plan(
@@ -39,18 +40,18 @@ def check(plan: Plan, request: Request) -> None:
     """Refuse a bad name, bad gene sets, or a model that could not be exported."""
     versions.check_name(request.name)
     if request.gene_sets:
-        from gemsdx.report.gmt import read_gene_sets
+        from gemsdx.readers.gmt import read_gene_sets
 
         read_gene_sets(request.gene_sets)
     if plan.builds:
-        from gemsdx_registry.export import check_exportable
+        from gemsdx_registry.onnx.export import check_exportable
 
         check_exportable(plan)
 
 
 def check_export(function: Callable[[Any], Any], X: Any) -> str | None:
     """Why array code has no ONNX form, or None. Raises if that form gives other answers."""
-    from gemsdx_registry.tracing import Disagreement, ExportError, checked_graph
+    from gemsdx_registry.onnx.tracing import Disagreement, ExportError, checked_graph
 
     try:
         checked_graph(lambda values: {"outputs": function(values)}, X)
@@ -68,12 +69,12 @@ def unfinished() -> Path:
 
 def store(result: Result, request: Request) -> None:
     """Write the run's files into one folder, upload it, and keep it if that fails."""
-    from gemsdx_registry import folder
+    from gemsdx_registry.tracking import folder
 
-    finish = courier.begin(folder.outline(result, request), request.run_id)
+    finish = uploader.begin(folder.outline(result, request), request.run_id)
     model, refusal = None, None
     if result.model is not None:
-        from gemsdx_registry.export import export
+        from gemsdx_registry.onnx.export import export
 
         try:
             model = export(result, name=request.name)
@@ -106,6 +107,6 @@ def _keep(scratch: Path, name: str) -> Path:
 
 def load_model(reference: str) -> LoadedModel:
     """A registered model, ready to predict."""
-    from gemsdx_registry import prediction
+    from gemsdx_registry.runtime import prediction
 
     return prediction.load_model(reference)

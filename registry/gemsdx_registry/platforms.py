@@ -6,15 +6,15 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
+from gemsdx.analyses.site import SitePlan
 from gemsdx.api import OtherTable
-from gemsdx.dataset import Dataset
+from gemsdx.data.dataset import Dataset
 from gemsdx.engine.plan import Plan
+from gemsdx.engine.study import Study
 from gemsdx.errors import GemsError, listed
 from gemsdx.readers import read
 from gemsdx.readers.classes import parse_merges
 from gemsdx.readers.vocabulary import find
-from gemsdx.site import SitePlan
-from gemsdx.study import Study
 from gemsdx_registry.runtime import describe_matches, match_names
 
 # Two platforms that share less than this of the smaller one share only their control probes.

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gemsdx.errors import GemsError, listed
-from gemsdx_registry import record, workspace
+from gemsdx_registry.tracking import record, workspace
 
 if TYPE_CHECKING:
     import pandas as pd

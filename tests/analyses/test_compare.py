@@ -11,7 +11,7 @@ from scipy import stats
 
 import gemsdx
 from gemsdx.analyses.comparison import permutation_test
-from gemsdx.analyses.contestants import Contestant
+from gemsdx.analyses.pairing import Contestant
 from gemsdx_app.cli import invoke
 from support import cohort
 

@@ -17,7 +17,7 @@ from gemsdx import simulate
 from gemsdx_plugins.classifiers.ridge import Ridge, _fitted
 from gemsdx_plugins.normalizers.adaptive import AutoLog, DampedZScore
 from gemsdx_plugins.selectors.soft import SoftWeights
-from gemsdx_registry.tracing import export_scores
+from gemsdx_registry.onnx.tracing import export_scores
 from support import cohort, shared
 
 

@@ -6,7 +6,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import gemsdx
 from gemsdx import ClassifierStep, Shape, TrainingSet
-from gemsdx_registry.tracing import checked_graph
+from gemsdx_registry.onnx.tracing import checked_graph
 from support import cohort
 
 BOTH = {"class_weight": ["none", "balanced"]}

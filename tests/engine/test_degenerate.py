@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import gemsdx
-from gemsdx.plugins.catalog import catalog
+from gemsdx.catalog.discovery import catalog
 from gemsdx_plugins.selectors.independence import FisherZ, make_slots
 
 # These refuse, with a remedy, cohorts that lack reads, batches or a list of genes.

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 
 import gemsdx
-from gemsdx.lanes import WIDTH
+from gemsdx.numerics.simd import WIDTH
 from support import ROOT, cohort
 
 
@@ -24,9 +24,9 @@ def scores():
 
 def test_the_other_width_gives_the_same_scores(tmp_path):
     script = (
-        "import sys, numpy, gemsdx.compiled as compiled\n"
+        "import sys, numpy, gemsdx.numerics.jit as compiled\n"
         "compiled.WIDE_REGISTERS = not compiled.WIDE_REGISTERS\n"
-        "from gemsdx.lanes import WIDTH\n"
+        "from gemsdx.numerics.simd import WIDTH\n"
         "from engine.test_lanes import scores\n"
         "numpy.save(sys.argv[1], scores())\n"
         "print(WIDTH)"

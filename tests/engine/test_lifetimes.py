@@ -7,8 +7,8 @@ import pytest
 
 import gemsdx
 from gemsdx import Study, TrainingSet
+from gemsdx.catalog.discovery import catalog
 from gemsdx.engine.task import score_all
-from gemsdx.plugins.catalog import catalog
 from support import cohort
 
 KINDS = ("normalizers", "selectors", "classifiers")

@@ -7,8 +7,8 @@ from scipy.spatial.distance import cdist
 from scipy.special import log_softmax
 
 from gemsdx import TrainingSet
-from gemsdx.engine import gram
-from gemsdx.scoring import fit_sharpness
+from gemsdx.contracts.predictions import fit_sharpness
+from gemsdx.numerics import gram
 
 sizes = given(st.integers(4, 40), st.integers(0, 9), st.integers(1, 900), st.integers(0, 99))
 

@@ -11,8 +11,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import ExtraTreeClassifier
 
 import gemsdx
-from gemsdx.plugins.catalog import catalog
-from gemsdx.plugins.check import examine
+from gemsdx.catalog.discovery import catalog
+from gemsdx.testing.check import examine
 from gemsdx_app.cli import invoke
 from support import offered
 

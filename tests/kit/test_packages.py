@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import gemsdx
-from gemsdx.plugins.catalog import KINDS, catalog
+from gemsdx.catalog.discovery import KINDS, catalog
 from gemsdx_app.cli import invoke
 from support import ROOT, cohort
 

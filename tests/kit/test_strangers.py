@@ -12,8 +12,8 @@ import gemsdx
 from gemsdx import GemsError, Study
 from gemsdx.engine.executors import Threads
 from gemsdx.engine.resume import Resumable
-from gemsdx_registry.export import export
-from gemsdx_registry.prediction import LoadedModel
+from gemsdx_registry.onnx.export import export
+from gemsdx_registry.runtime.prediction import LoadedModel
 from support import cohort, offered
 
 DATA = cohort(effect=3)

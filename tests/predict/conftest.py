@@ -1,8 +1,8 @@
 import pytest
 
 import gemsdx
-from gemsdx_registry.export import export
-from gemsdx_registry.prediction import LoadedModel
+from gemsdx_registry.onnx.export import export
+from gemsdx_registry.runtime.prediction import LoadedModel
 from support import cohort
 
 

@@ -9,7 +9,8 @@ import pytest
 
 import gemsdx
 from gemsdx_app.cli import invoke
-from gemsdx_registry import output, versions
+from gemsdx_registry import versions
+from gemsdx_registry.runtime import output
 from support import cohort, shared
 
 

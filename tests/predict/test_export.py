@@ -18,11 +18,11 @@ from sklearn.tree import DecisionTreeClassifier
 import gemsdx
 from gemsdx.engine import pipeline
 from gemsdx.trust import caller
-from gemsdx_registry.export import check_exportable, export
-from gemsdx_registry.prediction import LoadedModel
+from gemsdx_registry.onnx.export import check_exportable, export
+from gemsdx_registry.onnx.shortcuts import quick_tracing
+from gemsdx_registry.onnx.tracing import ExportError, checked_graph, export_scores
 from gemsdx_registry.runtime import open_session
-from gemsdx_registry.shortcuts import quick_tracing
-from gemsdx_registry.tracing import ExportError, checked_graph, export_scores
+from gemsdx_registry.runtime.prediction import LoadedModel
 from support import cohort
 
 

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 import gemsdx
-from gemsdx_registry.export import export
-from gemsdx_registry.prediction import LoadedModel
+from gemsdx_registry.onnx.export import export
+from gemsdx_registry.runtime.prediction import LoadedModel
 
 
 @pytest.mark.parametrize(("trained", "other"), [("sum", "mean"), ("mean", "sum")])

@@ -12,12 +12,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gemsdx
-from gemsdx_registry import fingerprints, output, patient_pages
-from gemsdx_registry.drivers import Explainer
-from gemsdx_registry.export import export
-from gemsdx_registry.packaging import write_model
-from gemsdx_registry.prediction import LoadedModel
-from gemsdx_registry.validation import validate
+from gemsdx_registry.onnx.export import export
+from gemsdx_registry.onnx.packaging import write_model
+from gemsdx_registry.runtime import fingerprints, output, patient_pages
+from gemsdx_registry.runtime.explain import Explainer
+from gemsdx_registry.runtime.prediction import LoadedModel
+from gemsdx_registry.runtime.validation import validate
 from support import cohort
 
 

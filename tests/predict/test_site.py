@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 
 import gemsdx
+from gemsdx.analyses.site import SitePlan
 from gemsdx.engine.executors import Threads
 from gemsdx.engine.nested import carry_out
-from gemsdx.site import SitePlan
 from gemsdx_registry import platforms
-from gemsdx_registry.export import export
-from gemsdx_registry.prediction import LoadedModel
-from gemsdx_registry.validation import validate
+from gemsdx_registry.onnx.export import export
+from gemsdx_registry.runtime.prediction import LoadedModel
+from gemsdx_registry.runtime.validation import validate
 from support import cohort, shared
 
 

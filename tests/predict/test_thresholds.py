@@ -5,10 +5,10 @@ import pytest
 from sklearn.metrics import precision_score, recall_score
 
 import gemsdx
-from gemsdx_registry import patient_pages
-from gemsdx_registry.export import export
-from gemsdx_registry.prediction import LoadedModel
-from gemsdx_registry.validation import validate
+from gemsdx_registry.onnx.export import export
+from gemsdx_registry.runtime import patient_pages
+from gemsdx_registry.runtime.prediction import LoadedModel
+from gemsdx_registry.runtime.validation import validate
 from support import cohort
 
 DATA = cohort(160, classes=2, effect=0.7)

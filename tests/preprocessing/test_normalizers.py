@@ -23,7 +23,7 @@ from gemsdx_plugins.normalizers.simple import (
     ScaleGenes,
     ScaleSamples,
 )
-from gemsdx_registry.tracing import checked_graph
+from gemsdx_registry.onnx.tracing import checked_graph
 from support import cohort
 
 tied_tables = arrays(

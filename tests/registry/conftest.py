@@ -72,4 +72,4 @@ def alone(monkeypatch):
     """Let `gems run` upload by itself, sparing a second import of MLflow."""
     from contextlib import nullcontext
 
-    monkeypatch.setattr("gemsdx_registry.courier.waiting", nullcontext)
+    monkeypatch.setattr("gemsdx_registry.tracking.uploader.waiting", nullcontext)

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from sqlalchemy import Engine, event
 
-from gemsdx_registry import transfer, workspace
+from gemsdx_registry.tracking import workspace
+from gemsdx_registry.versions import transfer
 
 
 def survives(work, moment, allowed):

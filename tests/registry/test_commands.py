@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import gemsdx
-from gemsdx.plugins.catalog import catalog
+from gemsdx.catalog.discovery import catalog
 from gemsdx_app import console
 from gemsdx_app.commands.run import overridden
 from gemsdx_registry import runs

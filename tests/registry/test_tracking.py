@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 
 import gemsdx
 from gemsdx.api import NotStored, default_name
-from gemsdx_registry import record, runs, versions, workspace
+from gemsdx_registry import runs, versions
+from gemsdx_registry.tracking import record, workspace
 from support import cohort
 
 FORMAT_1 = Path(__file__).parent / "format1"
@@ -126,7 +127,7 @@ def test_a_model_that_fails_its_export_is_logged_but_not_registered(home, monkey
     def refuse(*arguments, **options):
         raise gemsdx.GemsError("it differs")
 
-    monkeypatch.setattr("gemsdx_registry.export.export", refuse)
+    monkeypatch.setattr("gemsdx_registry.onnx.export.export", refuse)
     with pytest.raises(NotStored, match="has no model: it differs") as failure:
         gemsdx.run(cohort(), name="lung")
     assert runs.get(failure.value.result.run_id).metrics["accuracy"] > 0.5

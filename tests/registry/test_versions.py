@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import gemsdx
-from gemsdx_registry import versions, workspace
-from gemsdx_registry.contrast import sign_test
+from gemsdx_registry import versions
+from gemsdx_registry.runtime.head_to_head import sign_test
+from gemsdx_registry.tracking import workspace
 
 
 def meant(reference="lung"):

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import gemsdx
+from gemsdx.analyses.enrichment import enrich, top_of, upper_tail
+from gemsdx.readers.gmt import GeneSet, read_gene_sets
 from gemsdx.report import render
-from gemsdx.report.enrichment import enrich, top_of, upper_tail
-from gemsdx.report.gmt import GeneSet, read_gene_sets
 from support import shared
 
 GMT = "APOPTOSIS\tcell death, programmed\tTP53\tBAX\tCASP3\nGROWTH\t\tEGFR\tMYC\n"

@@ -7,7 +7,7 @@ import pytest
 
 import gemsdx
 from gemsdx import simulate
-from gemsdx.report.panel import TOLERANCE, PanelPlan
+from gemsdx.analyses.panel import TOLERANCE, PanelPlan
 from support import cohort
 
 

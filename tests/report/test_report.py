@@ -10,12 +10,12 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
 import gemsdx
+from gemsdx.analyses.site import SitePlan
 from gemsdx.engine.executors import Threads
 from gemsdx.engine.nested import carry_out
 from gemsdx.report import charts, document, model_card, render
 from gemsdx.report.genes import top_genes
 from gemsdx.report.plots import roc_points
-from gemsdx.site import SitePlan
 from support import cohort
 
 SECTIONS = (

@@ -12,7 +12,8 @@ import pytest
 
 import gemsdx
 from gemsdx_app import cli
-from gemsdx_registry import record, runs, versions
+from gemsdx_registry import runs, versions
+from gemsdx_registry.tracking import record
 from support import cohort
 
 
@@ -23,7 +24,7 @@ def gems(tmp_path, monkeypatch, capsys):
     table = pd.DataFrame(data.X, index=data.samples, columns=data.genes).assign(kind=data.y)
     table.to_csv(tmp_path / "cohort.tsv", sep="\t", index_label="sample")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("gemsdx_registry.courier.waiting", nullcontext)
+    monkeypatch.setattr("gemsdx_registry.tracking.uploader.waiting", nullcontext)
 
     def call(line, status=0):
         assert cli.invoke([*shlex.split(line)[1:], "--json"]) == status

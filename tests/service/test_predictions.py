@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 
 from gemsdx_app.cli import invoke
-from gemsdx_registry import versions, workspace
+from gemsdx_registry import versions
+from gemsdx_registry.tracking import workspace
 from served import table_of
 
 pytestmark = pytest.mark.usefixtures("built", "same_workspace")

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import gemsdx
 from gemsdx import simulate, trust
+from gemsdx.outcomes.classes.calling import AMBIGUOUS, CALLED, CAUSES, UNFAMILIAR, Rule
 from gemsdx.trust import conformal
-from gemsdx.trust.calling import AMBIGUOUS, CALLED, CAUSES, UNFAMILIAR, Rule
 from gemsdx.trust.novelty import Limits
 from support import cohort, shared
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import gemsdx
-from gemsdx.plugins.catalog import catalog
+from gemsdx.catalog.discovery import catalog
 from gemsdx.trust.intervals import Resampler
 from support import cohort
 

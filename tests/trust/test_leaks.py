@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gemsdx
-from gemsdx.trust import covariates
+from gemsdx.outcomes.classes import covariates
 from support import cohort
 
 FOLDS = np.arange(60) % 5

@@ -7,7 +7,7 @@ from sklearn.metrics import average_precision_score, precision_score, recall_sco
 
 import gemsdx
 from gemsdx import trust
-from gemsdx.trust import binary, operating
+from gemsdx.outcomes.classes import binary, operating
 from support import cohort
 
 CLASSES = np.array(["healthy", "sick"])

@@ -9,7 +9,7 @@ import typer
 from gemsdx_app import console
 
 if TYPE_CHECKING:
-    from gemsdx.analyses.contestants import Contestant
+    from gemsdx.analyses.pairing import Contestant
 
 
 def command(
@@ -55,7 +55,7 @@ def command(
 
 
 def _contestants(reference: str) -> list[Contestant]:
-    from gemsdx.analyses.contestants import Contestant
+    from gemsdx.analyses.pairing import Contestant
     from gemsdx_registry import runs
 
     run = runs.load(reference)

@@ -14,9 +14,9 @@ _TRAINING, _NEW, _SHOWN = 90, 30, 8
 
 def command() -> None:
     """Simulate a cohort, build and register a model, and diagnose new patients with it."""
-    from gemsdx_registry import courier
+    from gemsdx_registry.tracking import uploader
 
-    with courier.waiting():
+    with uploader.waiting():
         startup.import_sklearn()
         import gemsdx
         from gemsdx.api import Request
@@ -70,7 +70,7 @@ def _tables() -> dict[str, bytes]:
 
 def _saved(tables: dict[str, bytes]) -> list[Path]:
     """The files go in the current folder, unless it is read-only or has others of their names."""
-    from gemsdx_registry import workspace
+    from gemsdx_registry.tracking import workspace
 
     for folder in (Path(), workspace.home() / "demo"):
         with suppress(OSError):

@@ -36,9 +36,11 @@ def _list(
     json: console.Json = False,
 ) -> None:
     """List every version with its aliases and its nested estimate."""
-    from gemsdx_registry import lineage, owners, versions, workspace
+    from gemsdx_registry import versions
+    from gemsdx_registry.tracking import orphans, workspace
+    from gemsdx_registry.versions import lineage
 
-    owners.close_abandoned()
+    orphans.close_abandoned()
     found = [lineage.outline(version) for version in versions.list_versions(name)]
     if json:
         console.print_json(found)
@@ -69,7 +71,8 @@ def _when(timestamp: str) -> str:
 @command.command()
 def show(model: Model, json: console.Json = False) -> None:
     """Show a version's card, lineage, estimate and external validations."""
-    from gemsdx_registry import lineage, versions
+    from gemsdx_registry import versions
+    from gemsdx_registry.versions import lineage
 
     version = versions.resolve(model)
     found = lineage.details(version)
@@ -152,8 +155,8 @@ def compare(
     json: console.Json = False,
 ) -> None:
     """Apply two versions to one cohort. With --target or --labels, say which does better."""
-    from gemsdx_registry.contrast import contrast
-    from gemsdx_registry.prediction import load_model
+    from gemsdx_registry.runtime.head_to_head import contrast
+    from gemsdx_registry.runtime.prediction import load_model
 
     models = [load_model(first), load_model(second)]
     tables = [model.read(data, **data_options) for model in models]
@@ -204,7 +207,8 @@ def export(
     json: console.Json = False,
 ) -> None:
     """Write a version as a folder that runs with onnxruntime alone."""
-    from gemsdx_registry import transfer, versions
+    from gemsdx_registry import versions
+    from gemsdx_registry.versions import transfer
 
     version = versions.resolve(model)
     files = transfer.export(version, folder)
@@ -223,7 +227,8 @@ def _import(
     json: console.Json = False,
 ) -> None:
     """Add a folder's model to this workspace, as the next version of its name."""
-    from gemsdx_registry import transfer, versions
+    from gemsdx_registry import versions
+    from gemsdx_registry.versions import transfer
 
     name, stored = transfer.adopt(folder, name)
     if stored.version is not None:

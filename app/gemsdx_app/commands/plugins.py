@@ -26,7 +26,7 @@ def _root(context: typer.Context, json: console.Json = False) -> None:
 
 
 def _list(json: bool) -> None:
-    from gemsdx.plugins.describe import describe_plugins
+    from gemsdx.catalog.describe import describe_plugins
 
     kinds, failures = describe_plugins()
     if json:
@@ -70,8 +70,8 @@ def check(
     json: console.Json = False,
 ) -> None:
     """Hold plugins to the contract. Exits with 1 if any breaks a rule."""
-    from gemsdx.plugins.catalog import catalog
-    from gemsdx.plugins.check import examine, named
+    from gemsdx.catalog.discovery import catalog
+    from gemsdx.testing.check import examine, named
 
     wanted = [key for name in names for key in named(name, kind)] if names else named(None, kind)
     verdicts = []
@@ -100,7 +100,7 @@ def new(
     json: console.Json = False,
 ) -> None:
     """Write an installable package with a working plugin and its test."""
-    from gemsdx.plugins.scaffold import write_package
+    from gemsdx.testing.scaffold import write_package
 
     files = write_package(name, kind, into)
     folder = files[0].parent

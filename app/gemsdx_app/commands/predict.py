@@ -31,8 +31,9 @@ def command(
     json: console.Json = False,
 ) -> None:
     """Diagnose new patients. With --target or --labels, also validate the model on them."""
-    from gemsdx_registry import output as files
-    from gemsdx_registry import prediction, versions
+    from gemsdx_registry import versions
+    from gemsdx_registry.runtime import output as files
+    from gemsdx_registry.runtime import prediction
 
     if output is not None:
         files.format_of(output)
@@ -49,7 +50,7 @@ def command(
 
     validated = None
     if data_options.keys() & {"target", "labels", "class_pattern"}:
-        from gemsdx_registry import validation
+        from gemsdx_registry.runtime import validation
 
         validated = validation.validate(loaded, table)
     rows = loaded.rows_of(table) if validated is None else validated.rows
@@ -65,7 +66,7 @@ def command(
     for sentence in said:
         console.paragraph(sentence, err=json)
     if report is not None:
-        from gemsdx_registry import patient_pages
+        from gemsdx_registry.runtime import patient_pages
 
         console.say(f"Wrote {patient_pages.write(loaded, table, rows, report)}.", err=json)
     if validated is not None and validated.samples:

@@ -14,7 +14,7 @@ from gemsdx_app import console
 from gemsdx_app.data_options import DataOptions, with_data_options
 
 if TYPE_CHECKING:
-    from gemsdx.study import Study
+    from gemsdx.engine.study import Study
 
 _DESIGN = ("outer", "inner", "repeats")
 
@@ -75,7 +75,7 @@ def command(
     json: console.Json = False,
 ) -> None:
     """Choose a model by nested cross-validation, estimate its performance and register it."""
-    from gemsdx_registry import courier
+    from gemsdx_registry.tracking import uploader
 
     settings = {
         "task": task,
@@ -89,7 +89,7 @@ def command(
         "prevalence": prevalence,
     }
     given = {key: value for key, value in settings.items() if value is not None}
-    with nullcontext() if dry_run else courier.waiting():
+    with nullcontext() if dry_run else uploader.waiting():
         import gemsdx
         from gemsdx.api import Request, default_name
         from gemsdx.readers.describe import flags

@@ -47,7 +47,8 @@ def command(
     import gemsdx
     from gemsdx.engine.cluster import chosen_executor
     from gemsdx.readers.describe import summary
-    from gemsdx_registry import runs, workspace
+    from gemsdx_registry import runs
+    from gemsdx_registry.tracking import workspace
 
     given = {
         key: value for key, value in {"metric": metric, "seed": seed}.items() if value is not None
@@ -94,7 +95,8 @@ def command(
 
 def _log(found: Sensitivity, settings: dict[str, int]) -> str:
     from gemsdx.api import default_name
-    from gemsdx_registry import record, runs
+    from gemsdx_registry import runs
+    from gemsdx_registry.tracking import record
 
     data, study = found.plan.data, found.plan.study
     about = {"data": data.source.get("path"), "data.digest": data.digest}

@@ -43,7 +43,7 @@ def command(
         import uvicorn
 
         from gemsdx_app.service.app import create_app
-        from gemsdx_registry import workspace
+        from gemsdx_registry.tracking import workspace
 
         if scheduler:
             from gemsdx.engine.cluster import Cluster

@@ -22,9 +22,9 @@ def command(
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
 ) -> None:
     """Browse and compare runs and models in MLflow's UI."""
-    from gemsdx_registry import owners, workspace
+    from gemsdx_registry.tracking import orphans, workspace
 
-    owners.close_abandoned()
+    orphans.close_abandoned()
     page = f"/#/experiments/{workspace.experiment_id()}/runs{workspace.UI_MODE}"
     if server := workspace.server():
         _open(server + page, browser)

@@ -22,7 +22,7 @@ from gemsdx_app.service.guard import WIZARD, Guard
 from gemsdx_app.service.jobs import Conflict, Jobs
 from gemsdx_app.service.routes import jobs, models, predict, studies
 from gemsdx_app.service.settings import Settings
-from gemsdx_registry import workspace
+from gemsdx_registry.tracking import workspace
 from gemsdx_registry.versions import UnknownModel
 
 _STATUS = {UnknownModel: 404, Conflict: 409, workspace.Unavailable: 503}

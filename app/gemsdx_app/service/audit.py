@@ -8,7 +8,7 @@ from typing import Any
 
 from starlette.requests import Request
 
-from gemsdx_registry import workspace
+from gemsdx_registry.tracking import workspace
 from gemsdx_registry.versions import Version
 
 FILE = "audit.jsonl"

@@ -8,8 +8,9 @@ from functools import lru_cache
 from threading import Lock
 from urllib.parse import unquote
 
-from gemsdx_registry import versions, workspace
-from gemsdx_registry.prediction import LoadedModel
+from gemsdx_registry import versions
+from gemsdx_registry.runtime.prediction import LoadedModel
+from gemsdx_registry.tracking import workspace
 from gemsdx_registry.versions import Version
 
 LOADED = 16

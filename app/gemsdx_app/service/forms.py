@@ -9,8 +9,8 @@ from fastapi import Form, UploadFile
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from gemsdx import GemsError, Study
+from gemsdx.engine.study import PRESETS
 from gemsdx.errors import suggestion
-from gemsdx.study import PRESETS
 from gemsdx_app.data_options import FLAGS
 
 FORM = Form(media_type="multipart/form-data")

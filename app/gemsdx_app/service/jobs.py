@@ -16,7 +16,8 @@ from typing import Any
 from gemsdx.errors import GemsError
 from gemsdx_app.service.uploads import Upload
 from gemsdx_app.service.worker import FOLDER, REQUEST, Worker
-from gemsdx_registry import owners, runs, workspace
+from gemsdx_registry import runs
+from gemsdx_registry.tracking import orphans, workspace
 
 JOB = "gemsdx.job"
 NOTE = "mlflow.note.content"
@@ -58,12 +59,12 @@ class Jobs:
         self._worker: Worker | None = None
         self._guard = RLock()
         self._life = ExitStack()
-        self._tags = self._life.enter_context(owners.owning()) | {JOB: "true"}
+        self._tags = self._life.enter_context(orphans.owning()) | {JOB: "true"}
 
     def close(self) -> None:
         """Stop at once; what had not finished has failed."""
         for run_id in reversed(list(self._jobs)):
-            self._stop(run_id, ("FAILED", owners.STOPPED))
+            self._stop(run_id, ("FAILED", orphans.STOPPED))
         self._queue.shutdown()
         if self._worker is not None:
             self._worker.kill()
@@ -120,7 +121,7 @@ class Jobs:
                 workspace.client().update_run(run_id, "SCHEDULED")
                 keep(run_id)
         except GemsError as error:
-            owners.end(run_id, "FAILED", str(error))
+            orphans.end(run_id, "FAILED", str(error))
             raise
         with self._guard:
             job = self._jobs[run_id] = _Job()
@@ -138,7 +139,7 @@ class Jobs:
             with self._guard:
                 self._current = None
             if problem or worker is None:
-                owners.end(run_id, *(job.verdict or ("FAILED", problem)))
+                orphans.end(run_id, *(job.verdict or ("FAILED", problem)))
         except Exception:
             logging.getLogger("uvicorn.error").exception("Cannot record the job %s", run_id)
         finally:
@@ -154,7 +155,7 @@ class Jobs:
             elif job is self._current and self._worker is not None:
                 self._worker.kill()
         if waiting:
-            owners.end(run_id, *verdict)
+            orphans.end(run_id, *verdict)
         else:
             job.ended.result()
         return True

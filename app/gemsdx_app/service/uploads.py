@@ -18,7 +18,7 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartParser
 
 from gemsdx.errors import GemsError
-from gemsdx_registry import workspace
+from gemsdx_registry.tracking import workspace
 
 KEPT_HOURS = 24
 

@@ -21,7 +21,7 @@ from threading import Thread
 import psutil
 
 import gemsdx
-from gemsdx_registry import record, workspace
+from gemsdx_registry.tracking import record, workspace
 
 # A job's folder among its run's artifacts, with its uploads and this file.
 FOLDER = "job"
@@ -108,7 +108,11 @@ def _work(pipe: Connection, scheduler: str | None, scratch: str) -> None:
 
 def _warm_up() -> None:
     """Import what a job needs while the user is still choosing."""
-    for module in ("gemsdx.engine.nested", "gemsdx_registry.export", "gemsdx_registry.folder"):
+    for module in (
+        "gemsdx.engine.nested",
+        "gemsdx_registry.onnx.export",
+        "gemsdx_registry.tracking.folder",
+    ):
         importlib.import_module(module)
     with suppress(gemsdx.GemsError):
         workspace.client()

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from gemsdx.analyses.contestants import Contestant, arrange
+from gemsdx.analyses.pairing import Contestant, arrange
 from gemsdx.arrays import Floats, Ints
 from gemsdx.errors import GemsError, suggestion
 

@@ -10,12 +10,12 @@ from typing import Any
 from gemsdx.analyses.factors import ANALYSES, Bench, Finding
 from gemsdx.analyses.trials import Context, Outcome, Trial, attempt
 from gemsdx.analyses.variants import Case, unchanged
-from gemsdx.dataset import Dataset
+from gemsdx.data.dataset import Dataset
 from gemsdx.engine.executors import Executor, Threads
 from gemsdx.engine.nested import Progress
 from gemsdx.engine.plan import Plan
+from gemsdx.engine.study import Study
 from gemsdx.errors import GemsError, suggestion
-from gemsdx.study import Study
 
 MAX_DRAWS, MAX_PERMUTATIONS = 1000, 100_000
 
@@ -48,7 +48,7 @@ class Sensitivity:
 
     def to_html(self) -> str:
         """One self-contained page, with a plot for each finding."""
-        from gemsdx.analyses.page import render
+        from gemsdx.report.sensitivity import render
 
         return render(self)
 

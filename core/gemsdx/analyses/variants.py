@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gemsdx.arrays import Bools, Ints
-from gemsdx.dataset import Dataset
+from gemsdx.data.dataset import Dataset
 from gemsdx.engine.folds import stratified
-from gemsdx.study import Study
+from gemsdx.engine.study import Study
 
 # The companion study's fold count.
 FOLDS = 5

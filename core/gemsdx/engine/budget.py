@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 
+from gemsdx.catalog.steps import ClassifierStep
+from gemsdx.contracts.bases import AffineNormalizer, Classifier, Normalizer
 from gemsdx.engine.plan import Plan
 from gemsdx.errors import GemsError
-from gemsdx.plugins.bases import AffineNormalizer, Classifier, Normalizer
-from gemsdx.plugins.steps import ClassifierStep
 
 # A Gram matrix, the one it extends, a kernel, and the solver's own copy.
 _KERNELS = 4

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from gemsdx.arrays import Bools, Floats, Ints
+from gemsdx.contracts.predictions import Predictions
 from gemsdx.engine.folds import Fold
 from gemsdx.engine.plan import Plan
 from gemsdx.errors import GemsError, listed
-from gemsdx.scoring import Predictions
 
 # Scores that differ only by the order of a sum are a tie.
 _DECIMALS = 12

@@ -63,7 +63,7 @@ class Cluster:
         # Defined here so that it is sent by value, and can answer on a worker without gemsdx.
         def installed() -> dict[str, str]:
             try:
-                from gemsdx.plugins.catalog import catalog
+                from gemsdx.catalog.discovery import catalog
             except ImportError:
                 return {}
             return {"/".join(key): origin.version for key, origin in catalog().origins.items()}

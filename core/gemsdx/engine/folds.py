@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from gemsdx.arrays import Ints, Labels
-from gemsdx.dataset import Dataset, part_of_split
+from gemsdx.data.dataset import Dataset, part_of_split
+from gemsdx.engine.study import Design, Study
 from gemsdx.errors import GemsError, listed
-from gemsdx.study import Design, Study
 
 # Pairings drawn when leave-pair-out AUC is the study's own metric, not only reported beside it.
 AUC_PAIRINGS = 5

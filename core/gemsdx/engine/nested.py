@@ -8,18 +8,18 @@ from contextlib import closing
 import numpy as np
 
 from gemsdx.arrays import Floats, Ints
-from gemsdx.dataset import Dataset
+from gemsdx.contracts.predictions import Predictions
+from gemsdx.data.dataset import Dataset
 from gemsdx.engine import pipeline
 from gemsdx.engine.choice import Choice, Tested, all_failed, merits, ranked, working
 from gemsdx.engine.executors import Executor, Threads, single_threaded_blas
 from gemsdx.engine.folds import Fold
+from gemsdx.engine.model import Model
 from gemsdx.engine.plan import Plan
+from gemsdx.engine.study import Study
 from gemsdx.engine.task import Ledger, Scored, score_all
-from gemsdx.model import Model
+from gemsdx.outcomes.classes.operating import offsets
 from gemsdx.result import Result
-from gemsdx.scoring import Predictions
-from gemsdx.study import Study
-from gemsdx.trust.operating import offsets
 
 Progress = Callable[[int, int], None]
 

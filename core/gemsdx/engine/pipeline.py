@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gemsdx.arrays import Floats, Ints
+from gemsdx.catalog.steps import Chain
+from gemsdx.contracts.bases import AffineNormalizer, Selection, Selector
+from gemsdx.contracts.training import TrainingSet
+from gemsdx.engine.model import Model, assemble
 from gemsdx.engine.plan import Plan
-from gemsdx.engine.training import TrainingSet
-from gemsdx.model import Model, assemble
-from gemsdx.plugins.bases import AffineNormalizer, Selection, Selector
-from gemsdx.plugins.steps import Chain
 
 
 class Prepared(NamedTuple):

@@ -10,17 +10,17 @@ import numpy as np
 
 from gemsdx.arrays import Ints
 from gemsdx.caching import once
-from gemsdx.dataset import Dataset
+from gemsdx.catalog.discovery import Origin, catalog
+from gemsdx.catalog.parameters import check_count
+from gemsdx.catalog.steps import Chain, ClassifierStep, SelectorStep, Step
+from gemsdx.contracts.bases import Shape
+from gemsdx.contracts.hooks import Metric
+from gemsdx.contracts.training import Samples, Table, TrainingSet
+from gemsdx.data.dataset import Dataset
 from gemsdx.engine.folds import Fold, Layout, lay_out, seed_for
-from gemsdx.engine.training import Samples, Table, TrainingSet
+from gemsdx.engine.study import Entry, Study
 from gemsdx.errors import GemsError
-from gemsdx.plugins.bases import Shape
-from gemsdx.plugins.catalog import Origin, catalog
-from gemsdx.plugins.hooks import Metric
-from gemsdx.plugins.parameters import check_count
-from gemsdx.plugins.steps import Chain, ClassifierStep, SelectorStep, Step
-from gemsdx.study import Entry, Study
-from gemsdx.trust import operating
+from gemsdx.outcomes.classes import operating
 
 
 class Configuration(NamedTuple):

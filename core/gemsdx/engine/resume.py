@@ -16,11 +16,11 @@ from typing import Any
 
 import numpy as np
 
+from gemsdx.catalog.parameters import prototype
+from gemsdx.catalog.steps import Step
 from gemsdx.engine.executors import Executor
 from gemsdx.engine.plan import Plan
 from gemsdx.engine.task import Scored, score_all
-from gemsdx.plugins.parameters import prototype
-from gemsdx.plugins.steps import Step
 
 
 class Resumable:

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gemsdx.arrays import Floats, Ints
+from gemsdx.catalog.steps import Chain, ClassifierStep, SelectorStep, Step
+from gemsdx.contracts.bases import Selection
+from gemsdx.contracts.training import TrainingSet
 from gemsdx.engine.pipeline import normalize
 from gemsdx.engine.plan import Plan, label
-from gemsdx.engine.training import TrainingSet
 from gemsdx.errors import GemsError
-from gemsdx.plugins.bases import Selection
-from gemsdx.plugins.steps import Chain, ClassifierStep, SelectorStep, Step
 
 # The Gram matrices of one batch stay in the second-level cache.
 _BATCH_VALUES = 2**16

@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-from gemsdx.dataset import Dataset
+from gemsdx.data.dataset import Dataset
 from gemsdx.errors import GemsError, listed, suggestion
 from gemsdx.readers.assembly import assemble
 from gemsdx.readers.classes import parse_merges

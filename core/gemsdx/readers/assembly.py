@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gemsdx.arrays import Bools, Labels
-from gemsdx.dataset import Dataset
+from gemsdx.data.dataset import Dataset
 from gemsdx.errors import GemsError, listed
 from gemsdx.readers import classes, samples
 from gemsdx.readers.fields import ids_of

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gemsdx.arrays import Labels
-from gemsdx.dataset import Dataset
+from gemsdx.data.dataset import Dataset
 from gemsdx.errors import listed
 from gemsdx.readers.table import count
 from gemsdx.readers.vocabulary import spell

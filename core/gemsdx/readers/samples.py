@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gemsdx.arrays import Labels
-from gemsdx.dataset import Dataset, part_of_split
+from gemsdx.data.dataset import Dataset, part_of_split
 from gemsdx.errors import GemsError, listed, suggestion
 from gemsdx.readers.classes import labels_of, unify
 from gemsdx.readers.table import Table

@@ -9,16 +9,16 @@ from pathlib import Path
 
 from markupsafe import Markup
 
+from gemsdx.analyses.enrichment import FEWEST_GENES, Enrichment, enrich, top_of
+from gemsdx.analyses.panel import TOLERANCE
 from gemsdx.api import default_name
 from gemsdx.caching import once
-from gemsdx.plugins.catalog import catalog
+from gemsdx.catalog.discovery import catalog
 from gemsdx.readers.describe import summary
+from gemsdx.readers.gmt import Paths, paths_of, read_gene_sets
 from gemsdx.report import methods
-from gemsdx.report.enrichment import FEWEST_GENES, Enrichment, enrich, top_of
 from gemsdx.report.genes import top_genes
-from gemsdx.report.gmt import Paths, paths_of, read_gene_sets
 from gemsdx.report.page import fill
-from gemsdx.report.panel import TOLERANCE
 from gemsdx.report.plots import HEAT_MAP_SAMPLES, STEADY_BIN
 from gemsdx.report.rivals import rivals
 from gemsdx.report.samples import samples

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 import gemsdx
+from gemsdx.analyses.enrichment import FEWEST_GENES, Enrichment
+from gemsdx.analyses.panel import TOLERANCE, Panel
+from gemsdx.catalog.steps import Chain, Step
 from gemsdx.engine.plan import Plan, label
 from gemsdx.errors import listed
-from gemsdx.plugins.steps import Chain, Step
 from gemsdx.readers.describe import tally
 from gemsdx.readers.table import count
-from gemsdx.report.enrichment import FEWEST_GENES, Enrichment
-from gemsdx.report.panel import TOLERANCE, Panel
 from gemsdx.result import Result
 
 _NAMED_CLASSES = 8

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
+from gemsdx.analyses.panel import sizes_for
 from gemsdx.arrays import Bools, Floats
 from gemsdx.errors import suggestion
 from gemsdx.report import charts, rivals
 from gemsdx.report.genes import top_genes
-from gemsdx.report.panel import sizes_for
 from gemsdx.report.svg import ACCENT, COLOURS, INK, Plot, shortened
 from gemsdx.result import Result
 from gemsdx.trust.intervals import Interval

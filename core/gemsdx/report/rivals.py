@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from gemsdx.engine.estimate import Estimate
 from gemsdx.engine.plan import label
-from gemsdx.estimate import Estimate
 from gemsdx.result import Result
 from gemsdx.trust.intervals import Interval
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gemsdx.outcomes.classes.calling import STATUSES
 from gemsdx.result import Result
-from gemsdx.trust.calling import STATUSES
 
 
 class Sample(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import betainc, chdtrc, gammaln, ndtr
 
 from gemsdx.arrays import Bools, Floats, Ints
-from gemsdx.dataset import Dataset
+from gemsdx.data.dataset import Dataset
 from gemsdx.errors import listed
 from gemsdx.trust.conformal import class_sizes, fewest_patients
 

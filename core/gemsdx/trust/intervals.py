@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import betaincinv, stdtrit
 
 from gemsdx.arrays import Floats, Ints, Labels
-from gemsdx.plugins.hooks import Metric
-from gemsdx.scoring import Predictions
+from gemsdx.contracts.hooks import Metric
+from gemsdx.contracts.predictions import Predictions
 
 TAIL = 0.025
 _DRAWS = 2000

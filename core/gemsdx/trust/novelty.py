@@ -16,7 +16,7 @@ from gemsdx.arrays import Array, Floats, Ints
 from gemsdx.trust.conformal import upper_bound
 
 if TYPE_CHECKING:
-    from gemsdx.engine.training import TrainingSet
+    from gemsdx.contracts.training import TrainingSet
 
 CAUSES = {
     "scale": "Its values are on another scale than those of the training samples.",

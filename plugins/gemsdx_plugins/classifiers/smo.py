@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 
 from gemsdx import Floats, Ints, jit
-from gemsdx.lanes import (
+from gemsdx.numerics.simd import (
     WIDTH,
     empty,
     fill,

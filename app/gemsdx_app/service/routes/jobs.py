@@ -15,7 +15,9 @@ from gemsdx_app.service import jobs, uploads
 from gemsdx_app.service.forms import FORM, JobForm
 from gemsdx_app.service.guard import document
 from gemsdx_app.service.sources import Source
-from gemsdx_registry import output, owners, record, runs, workspace
+from gemsdx_registry import runs
+from gemsdx_registry.runtime import output
+from gemsdx_registry.tracking import orphans, record, workspace
 
 router = APIRouter(prefix="/jobs", tags=["jobs"])
 
@@ -49,7 +51,7 @@ def _described(request: Request, run: runs.Run) -> dict[str, Any]:
         "status": jobs.STATUS[run.status],
         "started": run.started,
         "progress": request.state.jobs.progress(run.id) if run.status == "RUNNING" else None,
-        "problem": run.tags.get(owners.PROBLEM),
+        "problem": run.tags.get(orphans.PROBLEM),
         "note": run.tags.get(jobs.NOTE),
         "keeps_input": jobs.JOB in run.tags,
         "data": run.params.get("data.file"),
@@ -85,7 +87,7 @@ def list_jobs(
     request: Request, limit: Annotated[int, Query(ge=1, le=10**6)] = 200
 ) -> list[dict[str, Any]]:
     """The latest runs, newest first."""
-    owners.close_abandoned()
+    orphans.close_abandoned()
     return [_described(request, run) for run in runs.list_runs(limit=limit)]
 
 
@@ -113,7 +115,7 @@ def result(run: Finished) -> dict[str, Any]:
     """What the search found, its `model` if it built one, and its out-of-fold `predictions`."""
     return run.summary | {
         "run_id": run.id,
-        "model": owners.model_of(run.id),
+        "model": orphans.model_of(run.id),
         "predictions": _predictions(run) if "predictions" in run.summary["tables"] else [],
     }
 

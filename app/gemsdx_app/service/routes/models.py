@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Request
 
-from gemsdx_registry import lineage, versions
+from gemsdx_registry import versions
+from gemsdx_registry.versions import lineage
 
 router = APIRouter(prefix="/models", tags=["models"])
 

@@ -14,14 +14,13 @@ from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
 
-from gemsdx.dataset import Dataset
+from gemsdx.data.dataset import Dataset
 from gemsdx_app.service import patients, uploads
 from gemsdx_app.service.forms import LIST_FLAGS, PredictForm
 from gemsdx_app.service.guard import document
 from gemsdx_app.service.sources import Source
-from gemsdx_registry import output
-from gemsdx_registry.prediction import LoadedModel
-from gemsdx_registry.runtime import Row
+from gemsdx_registry.runtime import Row, output
+from gemsdx_registry.runtime.prediction import LoadedModel
 from gemsdx_registry.versions import Version
 
 router = APIRouter(tags=["predictions"])
@@ -89,7 +88,7 @@ def _from_form(request: Request, fields: FormData) -> Response:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
     notes = model.notes(data.genes) + data.notes
     if data.source["options"].keys() & {"target", "labels"}:
-        from gemsdx_registry import validation
+        from gemsdx_registry.runtime import validation
 
         validated = validation.validate(model, data)
         if validated.samples:
@@ -108,7 +107,7 @@ def _table(rows: list[Row], kind: str) -> Response:
 
 
 def _pages(model: LoadedModel, data: Dataset, rows: list[Row]) -> Response:
-    from gemsdx_registry import patient_pages
+    from gemsdx_registry.runtime import patient_pages
 
     return document(patient_pages.render(model, data, rows))
 

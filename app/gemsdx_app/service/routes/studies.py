@@ -11,7 +11,7 @@ from gemsdx_app.data_options import FLAGS
 from gemsdx_app.service import uploads
 from gemsdx_app.service.forms import FORM, LIST_FLAGS, DataForm, PlanForm, read_study
 from gemsdx_app.service.sources import Source
-from gemsdx_registry.record import plain
+from gemsdx_registry.tracking.record import plain
 
 router = APIRouter(tags=["studies"])
 
@@ -53,7 +53,7 @@ def plan(form: Annotated[PlanForm, FORM]) -> dict[str, Any]:
 @router.get("/catalog")
 def catalog() -> dict[str, Any]:
     """The installed plugins with their parameters, the preset studies, and the data flags."""
-    from gemsdx.plugins.describe import describe_plugins
+    from gemsdx.catalog.describe import describe_plugins
 
     plugins, failures = describe_plugins()
     return {

@@ -1,0 +1,1 @@
+"""What every plugin implements, and all that it may look at."""

@@ -1,0 +1,1 @@
+"""The Dataset, its features and provenance, and the matching of names."""

@@ -1,0 +1,1 @@
+"""Compiled loops: the jit, explicit vectors and Gram matrices."""

@@ -1,0 +1,1 @@
+"""What is predicted: each outcome's folds, head, figures and sentences."""

@@ -1,0 +1,1 @@
+"""Diagnoses: probabilities, plausible sets, no-calls and thresholds."""

@@ -1,1 +1,0 @@
-"""The contracts that every algorithm keeps, and how algorithms are found."""

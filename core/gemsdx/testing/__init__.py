@@ -1,0 +1,1 @@
+"""For plugin authors: the contract check and the scaffold."""

@@ -1,0 +1,1 @@
+"""Turning a fitted model into an ONNX file and an MLflow model."""

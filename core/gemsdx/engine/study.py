@@ -20,7 +20,7 @@ from pydantic import (
 
 from gemsdx.errors import GemsError, listed, suggestion
 
-PRESETS = Path(__file__).parent / "presets"
+PRESETS = Path(__file__).parents[1] / "presets"
 MAX_REPEATS = 1000
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]

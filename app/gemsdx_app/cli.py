@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import atexit
-import importlib
+import importlib.util
 import io
 import os
 import signal
@@ -18,7 +18,7 @@ import gemsdx
 from gemsdx.errors import GemsError
 from gemsdx_app import console, startup
 
-COMMANDS = "demo inspect run predict compare sensitivity models plugins serve ui"
+COMMANDS = "demo inspect run predict adapt compare sensitivity paper models erase plugins serve ui"
 
 app = typer.Typer(
     help="Build, estimate and apply diagnostic models from gene expression.",
@@ -31,6 +31,8 @@ app = typer.Typer(
 )
 
 for _name in COMMANDS.split():
+    if not importlib.util.find_spec(f"gemsdx_app.commands.{_name}"):
+        continue
     _module = importlib.import_module(f"gemsdx_app.commands.{_name}")
     if isinstance(_module.command, typer.Typer):
         app.add_typer(_module.command, name=_name)

@@ -13,14 +13,17 @@ from typing import Annotated, Any
 
 import typer
 
+from gemsdx.plain import plain
+from gemsdx_app.wording import worded
+
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else on stdout.")]
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def printable(text: object) -> str:
-    """The text with terminal control characters written out."""
-    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], str(text))
+    """The text with its remedies as flags, and terminal control characters written out."""
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], worded(str(text)))
 
 
 def say(text: object = "", *, err: bool = False, bold: bool = False) -> None:
@@ -30,6 +33,7 @@ def say(text: object = "", *, err: bool = False, bold: bool = False) -> None:
 
 def paragraph(text: str, *, indent: str = "", err: bool = False) -> None:
     """Print prose, wrapped between words when a person is reading it."""
+    text = worded(text)
     if (sys.stderr if err else sys.stdout).isatty():
         width = min(shutil.get_terminal_size().columns, 100) - len(indent)
         lines = textwrap.wrap(text, max(width, 20), break_long_words=False, break_on_hyphens=False)
@@ -44,9 +48,7 @@ def warn(text: str) -> None:
 
 def print_json(value: Any) -> None:
     """Print strict JSON: NumPy values become plain ones, and NaN and infinity null."""
-    from gemsdx_registry.tracking.record import plain
-
-    print(json.dumps(plain(value), indent=2, allow_nan=False))
+    print(json.dumps(worded(plain(value)), indent=2, allow_nan=False))
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[Any]], *, indent: str = "") -> None:

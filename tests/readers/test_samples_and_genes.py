@@ -39,7 +39,7 @@ def test_prediction_keeps_unlabelled_samples_and_training_does_not(load):
 def test_an_ambiguous_target_is_not_guessed(load):
     data = load(table(subtype="a,b,a,b", diagnosis="1,1,2,2", site="x,y,y,x"))
     assert (data.y, data.genes) == (None, ["G1"])
-    with pytest.raises(GemsError, match="--target: 'subtype', 'diagnosis', 'site'"):
+    with pytest.raises(GemsError, match="`target=`: 'subtype', 'diagnosis', 'site'"):
         _ = data.classes
 
 

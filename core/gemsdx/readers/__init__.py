@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from gemsdx.data.dataset import Dataset
+from gemsdx.data.vocabulary import find
 from gemsdx.errors import GemsError, listed, suggestion
 from gemsdx.readers.assembly import assemble
 from gemsdx.readers.classes import parse_merges
@@ -23,7 +24,6 @@ from gemsdx.readers.genes import (
 )
 from gemsdx.readers.sheets import join, read_sheet
 from gemsdx.readers.table import Request, Table
-from gemsdx.readers.vocabulary import find
 
 File: TypeAlias = str | os.PathLike[str]
 Names: TypeAlias = str | Sequence[str] | None
@@ -107,12 +107,12 @@ def read(
     source = {
         "path": str(path),
         "format": table.format,
-        "orientation": f"samples in {table.samples_in}",
+        "samples_in": table.samples_in,
         "scale": scale,
         "merge": merge,
         "repeated": repeated,
         "parts": parts,
-        "options": options,
+        "options": options | ({"labels": [options["labels"]]} if labels else {}),
     }
     return assemble(table, source, from_sheet, excluded, drop, predicting)
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from gemsdx.data.vocabulary import Role, role
 from gemsdx.readers.fields import separate
 from gemsdx.readers.parsing import read_grid
 from gemsdx.readers.table import Request, Table
 from gemsdx.readers.text import Dialect, Lines
-from gemsdx.readers.vocabulary import Role, role
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)

@@ -7,9 +7,9 @@ import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from gemsdx.data.vocabulary import NO_LABEL, Role, role, spell
 from gemsdx.errors import GemsError, listed, suggestion
 from gemsdx.readers.table import Table, count
-from gemsdx.readers.vocabulary import NO_LABEL, Role, role, spell
 
 _MOST_CLASSES = 100
 # Whole numbers as pandas and MATLAB write them: 1.0 and 1.0000000e+00.

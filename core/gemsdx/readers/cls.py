@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from gemsdx.data.vocabulary import find, tidy
 from gemsdx.errors import listed
 from gemsdx.readers.text import Lines
-from gemsdx.readers.vocabulary import find, tidy
 
 
 def read(lines: Lines) -> tuple[list[str], list[str]]:

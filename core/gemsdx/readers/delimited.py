@@ -9,6 +9,7 @@ from functools import partial
 
 import numpy as np
 
+from gemsdx.data.vocabulary import Role, number, role
 from gemsdx.errors import listed
 from gemsdx.readers.fields import ids_of, separate
 from gemsdx.readers.grid import Grid
@@ -17,7 +18,6 @@ from gemsdx.readers.layout import arrange, looks_like_classes
 from gemsdx.readers.parsing import read_grid
 from gemsdx.readers.table import Request, Table, count
 from gemsdx.readers.text import Lines, trimmed
-from gemsdx.readers.vocabulary import Role, number, role
 
 _TITLES = (Role.SAMPLE_ID, Role.ID, Role.PATIENT, Role.DIAGNOSIS, Role.SPLIT)
 _NAMES = {"\t": "TSV", ",": "CSV", " ": "space-separated text"}

@@ -10,9 +10,9 @@ import numpy as np
 
 from gemsdx.arrays import Labels
 from gemsdx.data.dataset import Dataset
+from gemsdx.data.vocabulary import spell
 from gemsdx.errors import listed
 from gemsdx.readers.table import count
-from gemsdx.readers.vocabulary import spell
 
 
 def _sizes(values: Labels) -> dict[str, int]:

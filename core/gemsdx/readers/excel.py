@@ -9,11 +9,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from gemsdx.data.vocabulary import spell
 from gemsdx.errors import listed
 from gemsdx.readers import delimited, limits
 from gemsdx.readers.table import Request, Table
 from gemsdx.readers.text import Lines
-from gemsdx.readers.vocabulary import spell
 
 _DIMENSION = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
 

@@ -9,10 +9,10 @@ from itertools import compress
 import numpy as np
 
 from gemsdx.arrays import Bools, Labels
+from gemsdx.data.vocabulary import NUMBER_LIKE, Role, find, is_code, key, role, where
 from gemsdx.errors import GemsError, listed
 from gemsdx.readers.grid import Grid
 from gemsdx.readers.table import Request, Table, count
-from gemsdx.readers.vocabulary import NUMBER_LIKE, Role, find, is_code, key, role, where
 
 _NOT_SAMPLES = (Role.GENE_ID, Role.ID, Role.ANNOTATION, Role.TOTAL)
 _NEVER_GENES = (Role.SAMPLE_ID, Role.ID, Role.PATIENT, Role.DIAGNOSIS, Role.GROUPING, Role.SPLIT)

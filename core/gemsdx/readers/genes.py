@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from gemsdx.arrays import Floats
+from gemsdx.data.vocabulary import DATE_LIKE, NO_LABEL, Role, key, role, where
 from gemsdx.errors import GemsError, listed
 from gemsdx.readers.grid import Grid
 from gemsdx.readers.sheets import read_sheet
 from gemsdx.readers.table import Table, count
-from gemsdx.readers.vocabulary import DATE_LIKE, NO_LABEL, Role, key, role, where
 
 _UNNAMED = frozenset({"", "-", "--", "---", "?", "#N/A"})
 _SEVERAL = re.compile(r"\s*(?:///|[;,])\s*")

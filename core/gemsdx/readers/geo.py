@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 
+from gemsdx.data.vocabulary import tidy
 from gemsdx.readers.fields import separate
 from gemsdx.readers.parsing import read_grid
 from gemsdx.readers.table import Request, Table
 from gemsdx.readers.text import Dialect, Lines, trimmed
-from gemsdx.readers.vocabulary import tidy
 
 _USEFUL = re.compile(
     rb"!Sample_(title|geo_accession|source_name\w*|characteristics\w*|description|platform_id"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gemsdx.arrays import Floats, Ints, Labels
-from gemsdx.readers.vocabulary import is_missing, number, spell
+from gemsdx.data.vocabulary import is_missing, number, spell
 
 _STRIP = 256
 

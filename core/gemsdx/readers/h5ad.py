@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import warnings
 
+from gemsdx.data.frames import dense, texts
 from gemsdx.readers import limits
 from gemsdx.readers.fields import separate
 from gemsdx.readers.formats import refuse_links
-from gemsdx.readers.frames import dense, texts
 from gemsdx.readers.grid import Grid
 from gemsdx.readers.table import Request, Table
 

@@ -6,10 +6,10 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 
+from gemsdx.data.vocabulary import number
 from gemsdx.errors import GemsError
 from gemsdx.readers import limits
 from gemsdx.readers.text import Dialect, Lines, trimmed
-from gemsdx.readers.vocabulary import number
 
 _LOOK_LINES = 200
 _LOOK_BYTES = 100_000

@@ -9,10 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from gemsdx.arrays import Floats
-from gemsdx.readers.fields import ids_of, separate
-from gemsdx.readers.grid import Grid
-from gemsdx.readers.table import Request, Table
-from gemsdx.readers.vocabulary import (
+from gemsdx.data.vocabulary import (
     COUNTER,
     ENDS_IN_ID,
     GENE_LIKE,
@@ -23,6 +20,9 @@ from gemsdx.readers.vocabulary import (
     role,
     where,
 )
+from gemsdx.readers.fields import ids_of, separate
+from gemsdx.readers.grid import Grid
+from gemsdx.readers.table import Request, Table
 
 _ABOUT_SAMPLES = (Role.DIAGNOSIS, Role.SPLIT, Role.PATIENT)
 _OF_SAMPLES = (Role.SAMPLE_ID, Role.PATIENT)

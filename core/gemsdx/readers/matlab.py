@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from gemsdx.data.frames import dense
+from gemsdx.data.vocabulary import Role, role, spell, tidy
 from gemsdx.errors import listed
 from gemsdx.readers import limits
 from gemsdx.readers.delimited import numbered
 from gemsdx.readers.fields import ids_of, separate
 from gemsdx.readers.formats import refuse_links
-from gemsdx.readers.frames import dense
 from gemsdx.readers.grid import Grid
 from gemsdx.readers.layout import looks_like_classes
 from gemsdx.readers.table import Request, Table
-from gemsdx.readers.vocabulary import Role, role, spell, tidy
 
 
 def read(request: Request) -> Table:

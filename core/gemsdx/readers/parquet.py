@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from gemsdx.arrays import Floats
+from gemsdx.data.vocabulary import tidy
 from gemsdx.readers import limits
 from gemsdx.readers.grid import Grid
 from gemsdx.readers.layout import arrange
 from gemsdx.readers.table import Request, Table
-from gemsdx.readers.vocabulary import tidy
 
 
 def read(request: Request) -> Table:

@@ -16,10 +16,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from gemsdx.arrays import Floats, Ints, Labels
+from gemsdx.data.vocabulary import NO_LABEL, each_number, tidy
 from gemsdx.readers import limits
 from gemsdx.readers.grid import Grid
 from gemsdx.readers.text import Dialect, Lines
-from gemsdx.readers.vocabulary import NO_LABEL, each_number, tidy
 
 T = TypeVar("T")
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from gemsdx.arrays import Labels
 from gemsdx.data.dataset import Dataset, part_of_split
+from gemsdx.data.vocabulary import NO_LABEL, Role, find, holds_patients, key, number, role
 from gemsdx.errors import GemsError, listed, suggestion
 from gemsdx.readers.classes import labels_of, unify
 from gemsdx.readers.table import Table
-from gemsdx.readers.vocabulary import NO_LABEL, Role, find, holds_patients, key, number, role
 
 # A column such as is_train answers yes or no.
 _FLAG = re.compile("(is|in)?(train|test|valid|holdout)(ing|ation)?(set)?")

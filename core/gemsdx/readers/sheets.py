@@ -7,13 +7,13 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gemsdx.data.vocabulary import COUNTER, Role, find, role
 from gemsdx.errors import GemsError, listed
 from gemsdx.readers import cls, excel, geo, limits
 from gemsdx.readers.formats import binary_format, reading, text_format
 from gemsdx.readers.head import read_head
 from gemsdx.readers.table import Request, Table, count
 from gemsdx.readers.text import Lines, open_lines, trimmed
-from gemsdx.readers.vocabulary import COUNTER, Role, find, role
 
 _FILE_PARTS = re.compile(
     r".*[/\\]|(\.(sorted|bam|sam|cel|gz|htseq|counts?|txt|tsv))+$", re.IGNORECASE

@@ -8,8 +8,8 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from gemsdx.arrays import Floats
+from gemsdx.data.vocabulary import Role, find, role, where
 from gemsdx.errors import GemsError, suggestion
-from gemsdx.readers.vocabulary import Role, find, role, where
 
 _UNSPELLED = (None, Role.CLINICAL, Role.ANNOTATION)
 

@@ -16,9 +16,9 @@ from typing import IO, cast
 
 import numpy as np
 
+from gemsdx.data.vocabulary import tidy
 from gemsdx.errors import GemsError
 from gemsdx.readers import limits
-from gemsdx.readers.vocabulary import tidy
 
 CHUNK = 1 << 20
 _RETURN = ord("\r")

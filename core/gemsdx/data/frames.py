@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from gemsdx.arrays import Floats, Labels
-from gemsdx.errors import GemsError, listed, suggestion
-from gemsdx.readers.vocabulary import (
+from gemsdx.data.vocabulary import (
     COUNTER,
     Role,
     holds_patients,
@@ -22,6 +21,7 @@ from gemsdx.readers.vocabulary import (
     tidy,
     where,
 )
+from gemsdx.errors import GemsError, listed, suggestion
 
 _NEVER_GENES = (Role.SAMPLE_ID, Role.ID, Role.PATIENT, Role.DIAGNOSIS, Role.SPLIT)
 _DOUBTFUL = (Role.CLINICAL, Role.GROUPING, Role.TOTAL)

@@ -8,9 +8,14 @@ from typing import Any
 
 from gemsdx.errors import Remedy, parts
 
-_UNDER_MODELS = {
-    *("list", "show", "promote", "demote", "rollback"),
-    *("monitor", "formula", "export", "import"),
+# The actions whose command is not their own name.
+_COMMANDS = {
+    **{
+        name: f"models {name}"
+        for name in ("show", "promote", "demote", "rollback", "monitor", "formula", "export")
+    },
+    "import_model": "models import",
+    "validate": "predict MODEL DATA --target COLUMN",
 }
 
 
@@ -33,8 +38,7 @@ def _spelled(part: str | Remedy) -> str:
     if isinstance(part, str):
         return part
     if part.kind == "action":
-        group = "gems models" if part.name in _UNDER_MODELS else "gems"
-        return f"`{group} {part.name}`"
+        return f"`gems {_COMMANDS.get(part.name, part.name)}`"
     return shlex.join(flags({part.name: True if part.value is None else part.value}))
 
 

@@ -9,6 +9,8 @@ from gemsdx.numerics.jit import brief, jit
 from gemsdx.numerics.simd import WIDTH, fill, greater, lesser, load_some, multiply_add, store_some
 
 _BLOCK = 512
+# A processor fetches ahead along only a few rows at once.
+_STREAMS = 6
 
 
 @jit
@@ -48,34 +50,35 @@ def summarise(values: Floats, rows: Ints, y: Ints, k: int) -> tuple[Floats, Floa
     constant gene gets exactly zero.
     """
     p = values.shape[1]
-    means, squares = np.empty((k, p)), np.empty((k, p))
+    means, squares = np.zeros((k, p)), np.zeros((k, p))
     lows, highs = values[rows[0]].copy(), values[rows[0]].copy()
-    members = np.empty(len(rows) + 1, np.intp)
+    members = np.empty(len(rows) + _STREAMS, np.intp)
     for c in range(k):
         count = 0
         for i in range(len(rows)):
             members[count] = rows[i] * p
             count += y[i] == c
-        share = fill(1 / count)
-        for j in range(0, p, WIDTH):
-            left = p - j
-            pivot = load_some(values, members[0] + j, left)
-            low, high = (
-                lesser(load_some(lows, j, left), pivot),
-                greater(load_some(highs, j, left), pivot),
-            )
-            gaps = square = fill(0.0)
-            for i in range(1, count):
-                value = load_some(values, members[i] + j, left)
-                gaps, square = (
-                    gaps + (value - pivot),
-                    multiply_add(value - pivot, value - pivot, square),
-                )
-                low, high = lesser(low, value), greater(high, value)
-            store_some(means, c * p + j, left, pivot + gaps * share)
-            store_some(squares, c * p + j, left, greater(square - gaps * gaps * share, fill(0.0)))
-            store_some(lows, j, left, low)
-            store_some(highs, j, left, high)
+        # The first sample fills up the last group: its deviations are zero.
+        members[count:] = members[0]
+        for first in range(0, count, _STREAMS):
+            for j in range(0, p, WIDTH):
+                left, at = p - j, c * p + j
+                pivot = load_some(values, members[0] + j, left)
+                gaps, square = load_some(means, at, left), load_some(squares, at, left)
+                low, high = load_some(lows, j, left), load_some(highs, j, left)
+                for i in range(_STREAMS):
+                    value = load_some(values, members[np.uintp(first + i)] + j, left)
+                    gap = value - pivot
+                    gaps, square = gaps + gap, multiply_add(gap, gap, square)
+                    low, high = lesser(low, value), greater(high, value)
+                if first + _STREAMS >= count:
+                    share = fill(1 / count)
+                    square = greater(square - gaps * gaps * share, fill(0.0))
+                    gaps = pivot + gaps * share
+                store_some(means, at, left, gaps)
+                store_some(squares, at, left, square)
+                store_some(lows, j, left, low)
+                store_some(highs, j, left, high)
     return means, squares, lows, highs
 
 

@@ -6,9 +6,11 @@ cannot disturb the training block.
 
 from __future__ import annotations
 
+import itertools
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gemsdx.arrays import Floats, Ints
 from gemsdx.numerics.algebra import gather_into
@@ -20,6 +22,56 @@ from gemsdx.numerics.simd import WIDTH, add_totals, empty, fill, load, multiply_
 _DOWN = 4 if WIDE_REGISTERS else 3
 # A block of this many genes and a panel of this many tiles fit the second-level cache.
 _GENES, _PANEL = 384, 48 if WIDE_REGISTERS else 24
+
+# Single precision takes this many genes and rows at a time, which keeps BLAS near its peak.
+_ROUGH_GENES, _ROUGH_ROWS = 1024, 512
+# It is used only where the samples' variance is at least this share of their squared length.
+_CENTRED = 0.05
+
+
+def rough_products(
+    values: Floats, rows: Ints, n: int, columns: Ints, shift: Floats, scale: Floats
+) -> NDArray[np.float32] | None:
+    """Each row's products with the first `n`, in single precision and half the time.
+
+    None where that saves little, or where those `n` rows would leave it too few digits.
+    """
+    if len(columns) < _ROUGH_GENES:
+        return None
+    columns, gram = np.sort(columns), np.zeros((len(rows), n), np.float32)
+    edges = [*range(0, n, _ROUGH_ROWS), n]
+    with np.errstate(over="ignore", invalid="ignore"):
+        for start in range(0, len(columns), _ROUGH_GENES):
+            block = _rounded(values, rows, columns[start : start + _ROUGH_GENES], shift, scale)
+            for top, end in itertools.pairwise(edges):
+                gram[top:end, top:end] += block[top:end] @ block[top:end].T
+                if top:
+                    gram[top:end, :top] += block[top:end] @ block[:top].T
+            gram[n:] += block[n:] @ block[:n].T
+        for top, end in itertools.pairwise(edges[1:]):
+            gram[:top, top:end] = gram[top:end, :top].T
+        length = float(gram.trace()) / n
+        usable = 1e-12 < length < 1e12 and gram[:n].mean() < (1 - _CENTRED) * length
+    return gram if usable else None
+
+
+@jit
+def _rounded(
+    values: Floats, rows: Ints, columns: Ints, shift: Floats, scale: Floats
+) -> NDArray[np.float32]:
+    """`gather` in single precision, with values that would overflow it cut short."""
+    width = len(columns)
+    out, own = np.empty((len(rows), width), np.float32), np.empty(width)
+    less, times = np.empty(width), np.empty(width)
+    for j in range(width):
+        less[j], times[j] = shift[np.uintp(columns[j])], scale[np.uintp(columns[j])]
+    for i in range(len(rows)):
+        source, target = values[rows[i]], out[i]
+        for j in range(width):
+            own[j] = source[np.uintp(columns[j])]
+        for j in range(width):
+            target[j] = min(max((own[j] - less[j]) * times[j], -1e24), 1e24)
+    return out
 
 
 @jit

@@ -3,6 +3,23 @@
 A solver's passes run over a few dozen samples, where an automatically vectorised loop spends most
 of its time in its scalar remainder. LLVM maps these operations onto whatever registers the
 processor has. They work only inside `gemsdx.jit` functions, and check no bounds.
+
+Vectors come from `fill`, `load` and `load_some`, and go back by `store` and `store_some`. They
+take `+`, `-`, `*`, `/`, `multiply_add`, `greater` and `lesser`. `total` and `greatest` make a
+number of one.
+
+Examples
+--------
+>>> import numpy as np
+>>> from gemsdx import jit, simd
+>>> @jit
+... def add_up(values):
+...     sums = simd.fill(0.0)
+...     for at in range(0, len(values), simd.WIDTH):
+...         sums = sums + simd.load_some(values, at, len(values) - at)
+...     return simd.total(sums)
+>>> add_up(np.arange(11.0))
+55.0
 """
 
 from __future__ import annotations
@@ -30,11 +47,11 @@ _FLOATS, _BITS = ir.VectorType(ir.DoubleType(), WIDTH), ir.VectorType(ir.IntType
 _PLACES = ir.VectorType(ir.IntType(32), WIDTH)
 
 
-class _Lanes(types.Type):
+class _Vector(types.Type):
     pass
 
 
-LANES = _Lanes("lanes")
+VECTOR = _Vector("vector")
 
 
 class _Model(_numba.models.PrimitiveModel):
@@ -42,7 +59,7 @@ class _Model(_numba.models.PrimitiveModel):
         super().__init__(manager, kind, _FLOATS)
 
 
-_numba.register_model(_Lanes)(_Model)
+_numba.register_model(_Vector)(_Model)
 
 
 def _emit(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -68,26 +85,26 @@ def _pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 @intrinsic
 def load(_: Any, array: Any, start: Any) -> Any:
     """`WIDTH` values of a C-ordered array, from a position counted over all its axes."""
-    return LANES(array, types.intp), lambda *call: call[1].load(_pointer(*call), align=8)
+    return VECTOR(array, types.intp), lambda *call: call[1].load(_pointer(*call), align=8)
 
 
 @intrinsic
-def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
+def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
     """The reverse of `load`."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[2], _pointer(context, builder, signature, values), align=8)
 
-    return types.void(array, types.intp, LANES), build
+    return types.void(array, types.intp, VECTOR), build
 
 
-def _masked(builder: Any, operation: str, pointer: Any, count: Any, lanes: Any) -> Any:
+def _masked(builder: Any, operation: str, pointer: Any, count: Any, vector: Any) -> Any:
     mask = builder.icmp_signed("<", ir.Constant(_BITS, list(range(WIDTH))), _repeat(builder, count))
     alignment = ir.IntType(32)(8)
     if operation == "load":
-        result, values = _FLOATS, [pointer, alignment, mask, lanes]
+        result, values = _FLOATS, [pointer, alignment, mask, vector]
     else:
-        result, values = ir.VoidType(), [lanes, pointer, alignment, mask]
+        result, values = ir.VoidType(), [vector, pointer, alignment, mask]
     kind = ir.FunctionType(result, [value.type for value in values])
     name = f"llvm.masked.{operation}.v{WIDTH}f64.p0"
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
@@ -101,27 +118,27 @@ def load_some(_: Any, array: Any, start: Any, count: Any) -> Any:
         pointer = _pointer(context, builder, signature, values)
         return _masked(builder, "load", pointer, values[2], ir.Constant(_FLOATS, None))
 
-    return LANES(array, types.intp, types.int64), build
+    return VECTOR(array, types.intp, types.int64), build
 
 
 @intrinsic
-def store_some(_: Any, array: Any, start: Any, count: Any, lanes: Any) -> Any:
+def store_some(_: Any, array: Any, start: Any, count: Any, vector: Any) -> Any:
     """`store` that writes at most `count` values."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        pointer, (count, lanes) = _pointer(context, builder, signature, values), values[2:]
+        pointer, (count, vector) = _pointer(context, builder, signature, values), values[2:]
         if WIDE_REGISTERS:
-            _masked(builder, "store", pointer, count, lanes)
+            _masked(builder, "store", pointer, count, vector)
             return
         # Without AVX-512, a masked store can cost as much as ten plain ones.
         whole = builder.icmp_signed(">=", count, count.type(WIDTH))
         with builder.if_else(whole, likely=True) as (plain, partial):
             with plain:
-                builder.store(lanes, pointer, align=8)
+                builder.store(vector, pointer, align=8)
             with partial:
-                _masked(builder, "store", pointer, count, lanes)
+                _masked(builder, "store", pointer, count, vector)
 
-    return types.void(array, types.intp, types.int64, LANES), build
+    return types.void(array, types.intp, types.int64, VECTOR), build
 
 
 def _repeat(builder: Any, value: Any) -> Any:
@@ -134,23 +151,23 @@ def _greater(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
-def _fold(builder: Any, lanes: Any, join: Callable[[Any, Any], Any]) -> Any:
+def _fold(builder: Any, vector: Any, join: Callable[[Any, Any], Any]) -> Any:
     for distance in _HALVINGS:
         partners = ir.Constant(_PLACES, [place ^ distance for place in range(WIDTH)])
-        lanes = join(lanes, builder.shuffle_vector(lanes, lanes, partners))
-    return builder.extract_element(lanes, ir.IntType(32)(0))
+        vector = join(vector, builder.shuffle_vector(vector, vector, partners))
+    return builder.extract_element(vector, ir.IntType(32)(0))
 
 
-fill = _emit(LANES, types.float64)(_repeat)
-greater = _emit(LANES, LANES, LANES)(_greater)
+fill = _emit(VECTOR, types.float64)(_repeat)
+greater = _emit(VECTOR, VECTOR, VECTOR)(_greater)
 
 
-@_emit(LANES, LANES, LANES)
+@_emit(VECTOR, VECTOR, VECTOR)
 def lesser(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", a, b), a, b)
 
 
-@_emit(LANES, LANES, LANES, LANES)
+@_emit(VECTOR, VECTOR, VECTOR, VECTOR)
 def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c."""
     kind = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
@@ -158,16 +175,16 @@ def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
     return builder.call(function, [a, b, c])
 
 
-def _greatest(builder: Any, lanes: Any) -> Any:
-    return _fold(builder, lanes, lambda a, b: _greater(builder, a, b))
+def _greatest(builder: Any, vector: Any) -> Any:
+    return _fold(builder, vector, lambda a, b: _greater(builder, a, b))
 
 
-greatest = _emit(types.float64, LANES)(_greatest)
+greatest = _emit(types.float64, VECTOR)(_greatest)
 
 
-@_emit(types.float64, LANES)
-def total(builder: Any, lanes: Any) -> Any:
-    return _fold(builder, lanes, builder.fadd)
+@_emit(types.float64, VECTOR)
+def total(builder: Any, vector: Any) -> Any:
+    return _fold(builder, vector, builder.fadd)
 
 
 def _totals(builder: Any, parts: list[Any]) -> Any:
@@ -196,27 +213,27 @@ def add_totals(_: Any, array: Any, start: Any, several: Any) -> Any:
     return types.void(array, types.intp, several), build
 
 
-@_emit(LANES, LANES, types.int64, types.int64)
-def tagged(builder: Any, lanes: Any, start: Any, mask: Any) -> Any:
+@_emit(VECTOR, VECTOR, types.int64, types.int64)
+def tagged(builder: Any, vector: Any, start: Any, mask: Any) -> Any:
     """Finite values with their positions, from `start`, in the low bits that `mask` covers.
 
     A running `greater` then carries each maximum's position along, with no branch.
     """
-    kept = builder.and_(builder.bitcast(lanes, _BITS), _repeat(builder, builder.not_(mask)))
+    kept = builder.and_(builder.bitcast(vector, _BITS), _repeat(builder, builder.not_(mask)))
     places = builder.or_(_repeat(builder, start), ir.Constant(_BITS, list(range(WIDTH))))
     return builder.bitcast(builder.or_(kept, places), _FLOATS)
 
 
-@_emit(types.int64, LANES, types.int64)
-def tag_of_greatest(builder: Any, lanes: Any, mask: Any) -> Any:
+@_emit(types.int64, VECTOR, types.int64)
+def tag_of_greatest(builder: Any, vector: Any, mask: Any) -> Any:
     """The position that `tagged` gave the greatest value; of equal positive ones, the last."""
-    return builder.and_(builder.bitcast(_greatest(builder, lanes), ir.IntType(64)), mask)
+    return builder.and_(builder.bitcast(_greatest(builder, vector), ir.IntType(64)), mask)
 
 
 def _define(operation: Any, instruction: str) -> None:
-    compute = _emit(LANES, LANES, LANES)(lambda builder, a, b: getattr(builder, instruction)(a, b))
+    compute = _emit(VECTOR, VECTOR, VECTOR)(lambda builder, a, b: getattr(builder, instruction)(a, b))
     _numba.overload(operation)(
-        lambda a, b: (lambda a, b: compute(a, b)) if a == b == LANES else None
+        lambda a, b: (lambda a, b: compute(a, b)) if a == b == VECTOR else None
     )
 
 
@@ -228,7 +245,7 @@ _define(operator.truediv, "fdiv")
 
 @jit
 def empty(rows: int, columns: int) -> Floats:
-    """A matrix whose rows are padded to whole lanes and aligned as a register is."""
+    """A matrix whose rows are padded to whole vectors and aligned as a register is."""
     width = -(-columns // WIDTH) * WIDTH
     memory = np.empty(rows * width + WIDTH)
     skip = np.intp(WIDTH - 1) & -(np.intp(memory.ctypes.data) // 8)

@@ -86,10 +86,23 @@ def test_identical_samples_get_the_commonest_class(genes, kernel, value):
         assert Ridge(kernel, readout=readout).fit(X, y).predict(X).all()
 
 
-def test_the_grid_grows_with_the_cohort_until_rbf_costs_too_much():
-    shapes = [(60, 5000), (500, 5000), (500, 50_000), (8000, 100)]
-    steps = [gemsdx.ClassifierStep("ridge", {}, gemsdx.Shape(n, p, 3)) for n, p in shapes]
-    assert list(map(len, steps)) == [2, 12, 6, 6]
+def test_the_grid_grows_with_the_cohort_and_has_a_kernel_only_on_request():
+    shapes = [gemsdx.Shape(n, p, 3) for n, p in [(60, 5000), (500, 5000), (500, 50_000), (8000, 9)]]
+    for given_, sizes in [({}, [2, 6, 6, 6]), ({"kernel": "auto"}, [2, 12, 6, 6])]:
+        assert [len(gemsdx.ClassifierStep("ridge", given_, shape)) for shape in shapes] == sizes
+
+
+@pytest.mark.parametrize("samples", [40, 160])
+def test_a_default_model_keeps_nothing_of_any_one_sample(samples):
+    data = cohort(samples, 211)
+    model = gemsdx.search(data, gemsdx.Study(task="build")).model
+    for step in [*model.steps, model.classifier]:
+        assert not getattr(step, "holds_samples_", False)
+        kept = step._asdict() if isinstance(step, tuple) else vars(step)
+        for array in (value for value in kept.values() if isinstance(value, np.ndarray)):
+            assert samples not in array.shape
+            assert not np.isin(array, data.X).any()
+    assert not np.isin(model.fill, data.X).any()
 
 
 def kinds_of_values():
@@ -101,7 +114,9 @@ def kinds_of_values():
         "old arrays": (np.round(2**logs - 150), False, False),
         "intensities": (2**logs, True, False),
         "counts": (simulate.cohort(60, 300, counts=True).X, True, True),
-        "a small panel of counts": (simulate.cohort(60, 30, counts=True).X, True, False),
+        "a small panel of counts": (simulate.cohort(60, 30, counts=True).X, True, True),
+        "three genes of counts": (np.round(2 ** logs[:, :3]) + 99, True, False),
+        "shallow counts": (np.round(2 ** (logs - logs.max() + 5)), True, True),
     }
 
 
@@ -114,11 +129,22 @@ def test_auto_log_recognises_the_kind_of_values(kind):
     assert fitted.per_gene != sized
 
 
-def test_sequencing_depth_does_not_change_a_sample():
-    X = simulate.cohort(40, 300, counts=True).X
-    fitted = AutoLog().fit(X)
-    np.testing.assert_allclose(fitted.transform(7 * X), fitted.transform(X))
+@pytest.mark.parametrize(("genes", "size"), [(300, "auto"), (10, "auto"), (2, "always")])
+def test_sequencing_depth_does_not_change_a_sample(genes, size):
+    X = simulate.cohort(40, 300, counts=True).X[:, :genes]
+    fitted = AutoLog(size).fit(X)
+    np.testing.assert_allclose(fitted.transform(0.03 * X), fitted.transform(X))
     assert not fitted.transform(0 * X).any()
+
+
+def test_a_panel_of_counts_is_as_right_at_a_thirtieth_of_the_depth():
+    data = simulate.cohort(120, 300, 2, counts=True, effect=2)
+    chain = {"name": "panel+auto-log+center-samples+damped-zscore", "genes": 10}
+    study = gemsdx.Study(task="build", normalizers=chain)
+    model = gemsdx.search(data.take(np.arange(60)), study).model
+    deep = data.X[60:, model.inputs]
+    thinned = np.random.default_rng(0).binomial(deep.astype(int), 1 / 30)
+    assert np.mean(model.predict(thinned) == data.y[60:]) > 0.9
 
 
 def test_damping_ignores_constant_genes():

@@ -71,6 +71,27 @@ def test_a_sweep_equals_separate_fits(name, case):
         np.testing.assert_allclose(fitted.scores(new), swept[place], rtol=1e-6, atol=1e-6)
 
 
+def arrays_in(value):
+    if isinstance(value, np.ndarray):
+        return [value]
+    inside = vars(value).values() if isinstance(value, gemsdx.Classifier) else value
+    nested = isinstance(value, gemsdx.Classifier | list | tuple)
+    return [array for each in inside for array in arrays_in(each)] if nested else []
+
+
+@pytest.mark.parametrize("name", [*GRIDS, "svm-ovr", "ridge"])
+def test_a_classifier_that_keeps_a_sample_says_so(name):
+    X, y, _ = awkward()["wide"]
+    train = TrainingSet.of(X, y)
+    grid = (GRIDS | {"svm-ovr": {"C": 1}, "ridge": {"kernel": ["linear", "rbf"]}})[name]
+    step = ClassifierStep(name, grid, Shape(*X.shape, 3))
+    inner = X[(X > 0) & (X < 1)]
+    for place in range(len(step)):
+        fitted = step.fit(train, place)
+        keeps = any(np.isin(array, inner).any() for array in arrays_in(fitted))
+        assert getattr(fitted, "holds_samples_", False) == keeps
+
+
 @each_classifier
 def test_onnx_equals_python(name):
     X, y, new = awkward()["wide"]

@@ -222,5 +222,5 @@ def test_batch_correction_helps_new_patients_whose_batch_does_not_follow_their_d
 
 
 def test_batch_correction_needs_a_declared_batch():
-    with pytest.raises(gemsdx.GemsError, match=r"no batch was declared.*--batch"):
+    with pytest.raises(gemsdx.GemsError, match=r"no batch was declared.*`batch=`"):
         gemsdx.search(cohort(), gemsdx.Study(normalizers=["batch"]))

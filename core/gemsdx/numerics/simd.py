@@ -231,7 +231,9 @@ def tag_of_greatest(builder: Any, vector: Any, mask: Any) -> Any:
 
 
 def _define(operation: Any, instruction: str) -> None:
-    compute = _emit(VECTOR, VECTOR, VECTOR)(lambda builder, a, b: getattr(builder, instruction)(a, b))
+    compute = _emit(VECTOR, VECTOR, VECTOR)(
+        lambda builder, a, b: getattr(builder, instruction)(a, b)
+    )
     _numba.overload(operation)(
         lambda a, b: (lambda a, b: compute(a, b)) if a == b == VECTOR else None
     )

@@ -48,7 +48,7 @@ def register_classifiers() -> list[Plugin]:
         Plugin(
             "ridge",
             Ridge(),
-            {"kernel": "auto", "penalty": "auto", "readout": "auto"},
+            {"kernel": "linear", "penalty": "auto", "readout": "auto"},
             "Penalised least squares, with a grid that grows with the cohort",
         ),
         Plugin(

@@ -10,6 +10,7 @@ from pydantic import Field
 from gemsdx import Array, Classifier, Floats, Grid, TrainingSet, jit
 from gemsdx_plugins.classifiers.common import class_weights, log_softmax
 from gemsdx_plugins.classifiers.kernels import ClassWeight
+from gemsdx_plugins.normalizers.medians import median_of_positive
 
 
 class ShrunkenCentroids(Classifier):
@@ -55,8 +56,7 @@ def _standardised(train: TrainingSet) -> tuple[Floats, Floats, Floats]:
     result: each gene's deviation within classes, plus the median of those that are not zero."""
     counts, means, squares = train.moments
     deviation = np.sqrt(squares.sum(axis=0) / max(train.n - train.n_classes, 1))
-    varying = deviation[deviation > 0]
-    deviation += np.median(varying) if len(varying) else 1.0
+    deviation += median_of_positive(deviation) or 1.0
     return (means - train.mean) / deviation, np.sqrt(1 / counts - 1 / train.n), deviation
 
 

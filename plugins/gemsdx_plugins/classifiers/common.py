@@ -19,6 +19,11 @@ def class_weights(train: TrainingSet, class_weight: ClassWeight) -> Floats:
     return balancing_weights(train) if is_balanced(class_weight) else np.ones(train.n_classes)
 
 
+def gives_samples_away(directions: int, train: TrainingSet) -> bool:
+    """Whether so many mixtures of the training samples would tell them from other people."""
+    return 2 * directions > train.n and train.n_genes > train.n
+
+
 def log_softmax(logits: Array) -> Array:
     """Log-probabilities along the last axis, which compare across samples as logits do not."""
     xp = logits.__array_namespace__()

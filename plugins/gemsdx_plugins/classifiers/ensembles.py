@@ -90,6 +90,7 @@ class _Ensemble(Classifier):
 
     def learn(self, train: TrainingSet) -> None:
         self.members_ = [each.step.fit(train, 0) for each in self._prepare(train)]
+        self.holds_samples_ = any(getattr(m, "holds_samples_", False) for m in self.members_)
 
     def scores(self, X: Array) -> Array:
         return self._combined([member.scores(X) for member in self.members_])

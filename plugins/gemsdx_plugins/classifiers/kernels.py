@@ -158,7 +158,8 @@ class KernelMachine(Classifier):
         degree, gamma, self.coef0_ = settings(grid).kernels[0].tolist()
         self.degree_, self.gamma_ = int(degree), gamma or 1 / train.n_genes
         self.n_classes_ = train.n_classes
-        if self.degree_ == 1:
+        self.holds_samples_ = self.degree_ != 1
+        if not self.holds_samples_:
             # A linear machine is a weight for each gene: the model then holds no patient's values.
             parts = [block[: train.n].T @ coefficients for _, block in train.blocks()]
             self.vectors_ = np.concatenate(parts) * self.gamma_

@@ -21,7 +21,7 @@ class _Remembering(Classifier):
     def learn(self, train: TrainingSet) -> None:
         order = train.y.argsort(kind="stable")
         self.samples_, self.norms_ = train.X[order].T, train.norms[order]
-        self.counts_ = train.samples.counts
+        self.counts_, self.holds_samples_ = train.samples.counts, True
 
     def _distances(self, X: Array) -> tuple[Array, Array]:
         """Squared distances to the training samples, and the new samples' squared lengths."""

@@ -8,7 +8,13 @@ import numpy as np
 from pydantic import Field
 
 from gemsdx import Array, Classifier, Floats, Grid, Ints, TrainingSet, jit
-from gemsdx_plugins.classifiers.common import Count, class_weights, log_softmax, row_space
+from gemsdx_plugins.classifiers.common import (
+    Count,
+    class_weights,
+    gives_samples_away,
+    log_softmax,
+    row_space,
+)
 from gemsdx_plugins.classifiers.kernels import ClassWeight
 
 _MOMENTUM = 0.9
@@ -76,6 +82,7 @@ class NeuralNetwork(Classifier):
     def learn(self, train: TrainingSet) -> None:
         first, self.second_ = self._trained(train)
         self.weights_, self.biases_ = row_space(train).on_genes(train, first[:-1], first[-1])
+        self.holds_samples_ = gives_samples_away(self.hidden, train)
 
     def scores(self, X: Array) -> Array:
         xp = X.__array_namespace__()

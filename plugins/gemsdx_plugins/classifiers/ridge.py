@@ -68,6 +68,7 @@ class Ridge(Classifier):
     def learn(self, train: TrainingSet) -> None:
         space, fit = _fitted(train, **self.own_grid(train)[0])
         self.coefficients_, self.biases_, self.gamma_ = fit.coefficients, fit.biases, space.gamma
+        self.holds_samples_ = bool(self.gamma_)
         if self.gamma_:
             self.vectors_, self.norms_ = train.X.T.copy(), train.norms[: train.n]
         elif isinstance(space, _SampleSpace):

@@ -67,3 +67,6 @@ class Log(Normalizer):
     def apply(self, X: Array) -> Array:
         xp = X.__array_namespace__()
         return xp.sign(X) * xp.log(1 + xp.abs(X)) / math.log(2)
+
+    def formula(self) -> str:
+        return "SIGN(x)*LN(1+ABS(x))/LN(2)"

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from gemsdx import Array, Floats, Ints, Normalizer, TrainingSet
+from gemsdx.errors import setting
 from gemsdx_plugins.normalizers.basic import reciprocal
 
 # A direction this much weaker than a whole sample, or than the strongest, is rounding error.
@@ -28,8 +29,8 @@ class BatchCorrection(Normalizer):
     def learn(self, train: TrainingSet) -> None:
         if train.samples.batches is None:
             raise ValueError(
-                "no batch was declared. Name the column of batches with --batch (batch= in "
-                "gemsdx.read), or take 'batch' out of the study's normalizers"
+                f"no batch was declared. Name the column of batches with {setting('batch')}, or "
+                "take 'batch' out of the study's normalizers"
             )
         contrasts = _contrasts(train.samples.batches, train.y)
         if not len(contrasts):
@@ -49,6 +50,8 @@ class BatchCorrection(Normalizer):
         basis = np.zeros((max(len(kept), 1), train.n_genes))
         basis[: len(kept)] = (mixes[:, kept] / np.sqrt(strengths[kept])).T @ offsets
         self.loadings_, self.offsets_ = (basis * unit).T, basis / unit
+        # The offset of a batch of one is that sample.
+        self.holds_samples_ = bool(np.any(np.bincount(train.samples.batches) == 1))
         self.origin_ = train.mean @ self.loadings_
 
     def apply(self, X: Array) -> Array:

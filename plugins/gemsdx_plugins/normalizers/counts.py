@@ -48,6 +48,9 @@ class LogCpm(Normalizer):
         xp = X.__array_namespace__()
         return xp.log(xp.maximum(X, 0.0) * (1e6 / _depths(X)) + self.prior) / math.log(2)
 
+    def formula(self) -> str:
+        return f"LN(MAX(x,0)*1000000/SUMPRODUCT((X+ABS(X))/2)+{float(self.prior)!r})/LN(2)"
+
 
 def _lowest(X: Floats) -> Floats:
     return np.asarray(X.min(axis=1, keepdims=True))

@@ -23,6 +23,16 @@ def row_medians(X: Array) -> Array:
     return xp.where(above < xp.inf, (below + above) / 2, 0.0)
 
 
+def median_of_positive(values: Floats) -> float:
+    """Zero if none is positive. Several times quicker than `np.median`, which also seeks NaN."""
+    kept = values[values > 0]
+    if not len(kept):
+        return 0.0
+    middle = len(kept) // 2
+    kept.partition(middle)
+    return float(kept[middle] if len(kept) % 2 else (kept[:middle].max() + kept[middle]) / 2)
+
+
 def gene_medians(train: TrainingSet) -> Floats:
     """Each gene's median over the training samples."""
 

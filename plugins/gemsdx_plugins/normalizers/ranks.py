@@ -43,6 +43,9 @@ class Rank(Normalizer):
         xp = X.__array_namespace__()
         return (xp.astype(doubled_ranks(X), xp.float64) / 2 + 1) / X.shape[1]
 
+    def formula(self) -> str:
+        return "(RANK(x,X,1)+COUNT(X)+1-RANK(x,X,0))/2/COUNT(X)"
+
 
 class Quantile(Normalizer):
     """Gives every sample the training samples' mean distribution (Bolstad 2003).

@@ -13,6 +13,13 @@ from gemsdx_plugins.normalizers.medians import gene_medians, row_medians
 Centre = Literal["mean", "median"]
 Size = Literal["mean", "median", "deviation", "norm"]
 
+_IN_SPREADSHEETS = {
+    "mean": "AVERAGE(X)",
+    "median": "MEDIAN(X)",
+    "deviation": "STDEVP(X)",
+    "norm": "SQRT(SUMSQ(X))",
+}
+
 
 def _of_genes(train: TrainingSet, statistic: Size) -> Floats:
     if statistic == "median":
@@ -67,6 +74,9 @@ class CenterSamples(Normalizer):
     def apply(self, X: Array) -> Array:
         return X - _of_samples(X, self.statistic)
 
+    def formula(self) -> str:
+        return f"x-{_IN_SPREADSHEETS[self.statistic]}"
+
 
 class ScaleSamples(Normalizer):
     """Divides each sample by a statistic of its own values, unless that is zero."""
@@ -80,6 +90,9 @@ class ScaleSamples(Normalizer):
         size = _of_samples(X, self.statistic)
         return X / X.__array_namespace__().where(size == 0, 1.0, size)
 
+    def formula(self) -> str:
+        return f"x/{_IN_SPREADSHEETS[self.statistic]}"
+
 
 class Absolute(Normalizer):
     """Drops each value's sign."""
@@ -88,3 +101,6 @@ class Absolute(Normalizer):
 
     def apply(self, X: Array) -> Array:
         return X.__array_namespace__().abs(X)
+
+    def formula(self) -> str:
+        return "ABS(x)"

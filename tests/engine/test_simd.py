@@ -27,7 +27,7 @@ def test_the_other_width_gives_the_same_scores(tmp_path):
         "import sys, numpy, gemsdx.numerics.jit as compiled\n"
         "compiled.WIDE_REGISTERS = not compiled.WIDE_REGISTERS\n"
         "from gemsdx.numerics.simd import WIDTH\n"
-        "from engine.test_lanes import scores\n"
+        "from engine.test_simd import scores\n"
         "numpy.save(sys.argv[1], scores())\n"
         "print(WIDTH)"
     )

@@ -93,14 +93,15 @@ def _logged(values: Floats) -> Floats:
 
 
 def _standardized(values: Floats) -> Floats:
-    """Z-scores, with 0 where a value is missing."""
+    """Z-scores, with 0 where a value is missing. One shared outlier must not make a pair."""
     missing = np.isnan(values)
     counts = np.maximum(len(values) - missing.sum(axis=0), 1)
     centred = np.where(missing, 0, values)
     centred -= (mean := centred.sum(axis=0) / counts)
     centred[missing] = 0
     spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / counts)
-    return np.asarray(centred / np.where(spread > 1e-12 * np.abs(mean), spread, np.inf))
+    centred /= np.where(spread > 1e-12 * np.abs(mean), spread, np.inf)
+    return np.asarray(centred.clip(-6, 6))
 
 
 def _neighbours(view: Floats, count: int) -> tuple[Ints, Floats]:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from gemsdx.analyses.suite import sensitivity as sensitivity
     from gemsdx.api import load_model as load_model
     from gemsdx.api import run as run
+    from gemsdx.api import search as search
     from gemsdx.arrays import Array as Array
     from gemsdx.arrays import Floats as Floats
     from gemsdx.arrays import Ints as Ints
@@ -42,16 +43,18 @@ if TYPE_CHECKING:
     from gemsdx.contracts.hooks import Metric as Metric
     from gemsdx.contracts.hooks import Plugin as Plugin
     from gemsdx.contracts.hooks import hookimpl as hookimpl
+    from gemsdx.contracts.outcome import OUTCOMES as OUTCOMES
     from gemsdx.contracts.predictions import SMALLEST_PROBABILITY as SMALLEST_PROBABILITY
     from gemsdx.contracts.predictions import Predictions as Predictions
     from gemsdx.contracts.training import TrainingSet as TrainingSet
     from gemsdx.data.dataset import Dataset as Dataset
+    from gemsdx.data.features import Features as Features
     from gemsdx.engine.cluster import Cluster as Cluster
-    from gemsdx.engine.nested import search as search
     from gemsdx.engine.plan import Plan as Plan
     from gemsdx.engine.study import Study as Study
     from gemsdx.errors import GemsError as GemsError
     from gemsdx.estimator import GemsClassifier as GemsClassifier
+    from gemsdx.numerics import simd as simd
     from gemsdx.numerics.jit import brief as brief
     from gemsdx.numerics.jit import inline as inline
     from gemsdx.numerics.jit import jit as jit
@@ -65,6 +68,7 @@ _HOMES = {
     "Classifier": "contracts.bases",
     "Cluster": "engine.cluster",
     "Dataset": "data.dataset",
+    "Features": "data.features",
     "Floats": "arrays",
     "GemsClassifier": "estimator",
     "GemsError": "errors",
@@ -73,6 +77,7 @@ _HOMES = {
     "ClassifierStep": "catalog.steps",
     "Metric": "contracts.hooks",
     "Normalizer": "contracts.bases",
+    "OUTCOMES": "contracts.outcome",
     "Plan": "engine.plan",
     "Plugin": "contracts.hooks",
     "Predictions": "contracts.predictions",
@@ -94,13 +99,17 @@ _HOMES = {
     "read": "readers",
     "registered": "catalog.discovery",
     "run": "api",
-    "search": "engine.nested",
+    "search": "api",
+    "simd": "numerics.simd",
     "sensitivity": "analyses.suite",
 }
 
 
+__all__ = sorted(_HOMES)
+
+
 def __dir__() -> list[str]:
-    return sorted(_HOMES)
+    return __all__
 
 
 if not TYPE_CHECKING:
@@ -108,6 +117,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         if name not in _HOMES:
             raise AttributeError(f"module 'gemsdx' has no attribute '{name}'")
-        value = getattr(importlib.import_module(f"gemsdx.{_HOMES[name]}"), name)
+        home = importlib.import_module(f"gemsdx.{_HOMES[name]}")
+        value = home if name == "simd" else getattr(home, name)
         globals()[name] = value
         return value

@@ -14,11 +14,12 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 from gemsdx.errors import GemsError
 
 if TYPE_CHECKING:
+    from gemsdx.analyses.findings import Findings
     from gemsdx.data.dataset import Dataset
     from gemsdx.engine.executors import Executor
     from gemsdx.engine.plan import Plan
     from gemsdx.engine.study import Study
-    from gemsdx.result import Result
+    from gemsdx.result import Result, Stored
 
 # Another lab's table, or the path of its file.
 OtherTable: TypeAlias = "Dataset | str | Path"
@@ -32,6 +33,7 @@ class Request:
     run_id: str | None = None
     command: str | None = None
     gene_sets: Sequence[str | Path] | None = None
+    note: str | None = None
     started: float = field(default_factory=time.time)
 
 
@@ -64,8 +66,8 @@ class Registry(Protocol):
     def unfinished(self) -> Path:
         """The folder in which an interrupted search keeps its finished training sets."""
 
-    def store(self, result: Result, request: Request) -> None:
-        """Log the result, register its model, and note on the result where they went."""
+    def store(self, result: Findings, request: Request) -> Stored:
+        """Log the result and register its model."""
 
     def load_model(self, reference: str) -> Any:
         """A registered model, ready to predict."""
@@ -80,11 +82,55 @@ def registry() -> Registry:
     raise GemsError("No model registry is installed. Reinstall gemsdx, or use gemsdx.search.")
 
 
+def search(
+    data: Dataset,
+    study: Study | None = None,
+    *,
+    threads: int | None = None,
+    executor: Executor | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Result:
+    """Choose a model and estimate its performance. Writes no file and logs nothing.
+
+    Parameters
+    ----------
+    data : Dataset
+    study : Study, optional
+    threads : int, optional
+        By default, one for each core.
+    executor : Cluster, optional
+        Runs the search in place of this process's threads.
+    progress : callable, optional
+        Called with the finished and the total number of training sets. An exception that it raises
+        stops the search.
+
+    Returns
+    -------
+    Result
+
+    Examples
+    --------
+    >>> import gemsdx
+    >>> from gemsdx.simulate import cohort
+    >>> result = gemsdx.search(cohort(40, 100, 2, effect=3), gemsdx.Study(design={"outer": 4}))
+    >>> result.metrics["accuracy"] > 0.9
+    True
+    """
+    from gemsdx.engine.executors import Threads
+    from gemsdx.engine.nested import carry_out
+    from gemsdx.engine.plan import Plan
+    from gemsdx.result import Result
+
+    executor = executor or Threads(threads)
+    return Result(carry_out(Plan(data, study), executor, progress), executor)
+
+
 def run(
     data: Dataset,
     study: Study | None = None,
     *,
     name: str | None = None,
+    note: str | None = None,
     site: OtherTable | None = None,
     genes_of: OtherTable | Sequence[str] | None = None,
     progress: Callable[[int, int], None] | None = None,
@@ -96,15 +142,42 @@ def run(
 ) -> Result:
     """Search, log the result, and register its model as the next version of `name`.
 
-    The name is by default the data file's. `run_id` is an existing MLflow run to fill. The report
-    shows `command` as the way to repeat the run, and tests the genes against the GMT `gene_sets`.
-    `genes_of` limits the model to another table's genes, and `site` builds it for the lab that
-    measured those diagnosed samples.
+    Parameters
+    ----------
+    data, study, threads, executor, progress
+        As for `search`.
+    name : str, optional
+        By default, the data file's.
+    note : str, optional
+        What tells this run from others.
+    site : Dataset or path, optional
+        Diagnosed samples of another lab, for which the model is then built.
+    genes_of : Dataset, path or list of str, optional
+        Limits the model to the genes that this table has too.
+    gene_sets : list of path, optional
+        GMT files, against which the report tests the genes.
+    run_id : str, optional
+        An existing MLflow run to fill.
+    command : str, optional
+        Shown in the report as the way to repeat the run.
+
+    Returns
+    -------
+    Result
+
+    Examples
+    --------
+    >>> import gemsdx
+    >>> from gemsdx.simulate import cohort
+    >>> result = gemsdx.run(cohort(40, 100, 2), gemsdx.Study(design={"outer": 4}), name="lung")
+    >>> result.name, result.version
+    ('lung', 1)
     """
     from gemsdx.engine.executors import Threads
 
     plan = registry().plan(data, study, site, genes_of)
-    request = Request(default_name(data) if name is None else name, run_id, command, gene_sets)
+    name = default_name(data) if name is None else name
+    request = Request(name, run_id, command, gene_sets, note)
     registry().check(plan, request)
     return fulfil(plan, request, executor or Threads(threads), progress)
 
@@ -114,26 +187,48 @@ def fulfil(
     request: Request,
     executor: Executor,
     progress: Callable[[int, int], None] | None = None,
+    found: Callable[[Result], None] | None = None,
 ) -> Result:
-    """The rest of `run`, once the registry has checked the plan and the request."""
+    """The rest of `run`, once the registry has checked the plan and the request.
+
+    `found` is shown the result before it is stored.
+    """
     from gemsdx.engine.nested import carry_out
     from gemsdx.engine.resume import Resumable
+    from gemsdx.result import Result
 
     resumable = Resumable(executor, registry().unfinished())
-    result = carry_out(plan, resumable, progress)
+    result = Result(carry_out(plan, resumable, progress), executor)
     if resumable.resumed:
-        result.warnings.append(f"Took {resumable.resumed:,} training sets from an interrupted run.")
-    registry().store(result, request)
+        result.notes.append(f"Took {resumable.resumed:,} training sets from an interrupted run.")
+    if found is not None:
+        found(result)
+    stored = registry().store(result, request)
     resumable.clear()
-    return result
+    return Result(result, executor, stored) if stored else result  # TEMPORARY
 
 
 def default_name(data: Dataset) -> str:
     """A model's name from its data file's: `Khan train.tsv.gz` gives `Khan-train`."""
-    file = Path(Path(str(data.source.get("path") or "")).name.removesuffix(".gz"))
+    file = Path(Path(str(data.provenance.path or "")).name.removesuffix(".gz"))
     return re.sub(r"[^\w-]+", "-", file.stem).strip("-")[:80] or "model"
 
 
 def load_model(reference: str) -> Any:
-    """The registered model `NAME/3`, `NAME@alias`, or `NAME`: its champion, or else its newest."""
+    """A registered model, ready to predict.
+
+    Parameters
+    ----------
+    reference : str
+        `NAME/3`, `NAME@alias`, or `NAME`: its champion or, if it never had one, its newest version.
+
+    Examples
+    --------
+    >>> import gemsdx
+    >>> from gemsdx.simulate import cohort
+    >>> data = cohort(40, 100, 2)
+    >>> _ = gemsdx.run(data.take(range(30)), gemsdx.Study(design={"outer": 3}), name="liver")
+    >>> len(gemsdx.load_model("liver").predict(data.take(range(30, 40))))
+    10
+    """
     return registry().load_model(reference)

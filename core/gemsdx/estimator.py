@@ -10,12 +10,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from gemsdx.api import search
 from gemsdx.arrays import Floats, Labels
 from gemsdx.data.dataset import Dataset
 from gemsdx.engine.model import Model
-from gemsdx.engine.nested import search
 from gemsdx.engine.study import Study
-from gemsdx.trust import caller
 
 _CHECKS = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
 
@@ -23,8 +22,30 @@ _CHECKS = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
 class GemsClassifier(ClassifierMixin, BaseEstimator):
     """Chooses a normalizer, selector and classifier by cross-validation in `fit`.
 
-    `study` is a `Study`, a TOML file or a preset's name, and `random_state` replaces its seed.
-    After fitting, `result_` has the nested estimate and `best_` the chosen configuration.
+    Parameters
+    ----------
+    study : Study, path or str, optional
+        A study, its TOML file, or a preset's name.
+    threads : int, optional
+        By default, one for each core.
+    random_state : int, optional
+        Replaces the study's seed.
+
+    Attributes
+    ----------
+    result_ : Result
+        The nested estimate, and all else that the search found.
+    best_ : dict
+        The chosen configuration.
+
+    Examples
+    --------
+    >>> import gemsdx
+    >>> from gemsdx.simulate import cohort
+    >>> data = cohort(50, 100, 2, effect=3)
+    >>> classifier = gemsdx.GemsClassifier().fit(data.X[:40], data.y[:40])
+    >>> classifier.score(data.X[40:], data.y[40:])
+    1.0
     """
 
     def __init__(
@@ -54,7 +75,7 @@ class GemsClassifier(ClassifierMixin, BaseEstimator):
         data = Dataset(X, y, genes=getattr(self, "feature_names_in_", None), groups=groups)
         self.result_ = search(data, study, threads=self.threads)
         self.classes_, self.best_ = data.classes, self.result_.best
-        self._rule = caller(self.result_).rule
+        self._rule = self.result_.caller.rule
         return self
 
     def _inputs(self, X: Any) -> tuple[Model, Floats]:

@@ -1,159 +1,64 @@
-"""What a search found."""
+"""What `search` and `run` return."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import NamedTuple
 
-import numpy as np
-
-from gemsdx.arrays import Bools
-from gemsdx.caching import Sharing, once
-from gemsdx.engine.choice import Choice, Tested, ranked, working
-from gemsdx.engine.estimate import Estimate
+from gemsdx.analyses.findings import Findings
 from gemsdx.engine.executors import Executor
-from gemsdx.engine.model import Model
-from gemsdx.engine.plan import Plan, label
-from gemsdx.trust import assess
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from gemsdx.analyses.panel import Panel
-    from gemsdx.outcomes.classes.assessment import Assessment
-    from gemsdx.report.plots import Plots
+from gemsdx.engine.search import Search
 
 
-class Result(Estimate, Sharing):
-    """The estimate, the `final` choice, and the final `model` unless the task was only to estimate.
+class Stored(NamedTuple):
+    """Where a registry put a result. `version` is None if no model was registered."""
 
-    After `gemsdx.run`, `run_id`, `name`, `version` and `report` say where it was stored.
+    run_id: str | None = None
+    name: str | None = None
+    version: int | None = None
+    report: str | None = None
+
+
+class Result(Findings):
+    """A search's estimate and model, with its assessment, panel and plots.
+
+    Attributes
+    ----------
+    metrics : dict
+        The nested estimate of every metric that fits the outcome.
+    predictions : pandas.DataFrame
+        Each sample's prediction by a model that never saw it.
+    best : dict
+        The final configuration: its `normalizer`, `selector` and `classifier`.
+    genes : list of str
+        The genes, or the features made of them, that the final classifier uses, best first.
+    assessment
+        Intervals, no-calls and checks, computed on first use.
+    run_id, name, version, report
+        Where `run` stored it. After `search` they are None.
+
+    Examples
+    --------
+    >>> import gemsdx
+    >>> from gemsdx.simulate import cohort
+    >>> result = gemsdx.search(cohort(40, 100, 2), gemsdx.Study(design={"outer": 4}))
+    >>> result.best["classifier"]["name"], len(result.predictions), result.version
+    ('ridge', 40, None)
     """
 
     def __init__(
-        self,
-        plan: Plan,
-        tested: list[Tested],
-        final: Choice,
-        model: Model | None,
-        warnings: Mapping[str, int],
-        failures: Mapping[str, int],
-        executor: Executor,
+        self, search: Search, executor: Executor | None = None, stored: Stored | None = None
     ) -> None:
-        super().__init__(plan, tested)
-        self.study, self.final, self.model, self.executor = plan.study, final, model, executor
-        self.warnings = [f"{text} ({_times(n)})" for text, n in sorted(warnings.items())]
-        self.failures = [f"{text} ({_times(n)})" for text, n in failures.items()]
-        if not failures and (lost := int(np.isnan(final.merits).sum())):
-            self.failures = [f"{lost} of the configurations gave scores that are not finite."]
-        self.run_id: str | None = None
-        self.name: str | None = None
-        self.version: int | None = None
-        self.report: str | None = None
+        super().__init__(search, executor)
+        self.run_id, self.name, self.version, self.report = stored or Stored()
 
     @property
-    def best(self) -> dict[str, dict[str, Any]]:
-        """The final configuration: its `normalizer`, `selector` and `classifier`."""
-        return self.plan.describe(self.final.configuration)
-
-    @property
-    def genes(self) -> list[str]:
-        """The genes that the final classifier uses, best first."""
-        return [] if self.model is None else self.model.selected
-
-    @property
-    def assessment(self) -> Assessment:
-        """The intervals, calls and checks."""
-        return assess(self)
-
-    @once
-    def panel(self) -> Panel | None:
-        """The smallest panel that does about as well, from a small search of its own."""
-        from gemsdx.analyses.panel import find_panel
-
-        return find_panel(self)
-
-    @property
-    def plots(self) -> Plots:
-        """The report's plots by name. Each shows in a notebook, and can `save` itself as SVG."""
+    def plots(self):  # type: ignore[no-untyped-def]
+        """The report's plots by name. Each shows in a notebook, and can `save` itself."""
         from gemsdx.report.plots import Plots
 
         return Plots(self)
-
-    @once
-    def choices(self) -> pd.DataFrame:
-        """What each outer fold's inner loop chose."""
-        import pandas as pd
-
-        return pd.DataFrame(
-            {
-                "repeat": each.fold.repeat,
-                "fold": self.plan.layout.names[each.fold.number],
-                **self._labels(each.choice.configuration),
-                "inner_score": each.choice.merits[each.choice.configuration],
-            }
-            for each in self.folds
-        )
-
-    @once
-    def configurations(self) -> pd.DataFrame:
-        """Every configuration's inner score, for the final choice and in each outer fold.
-
-        The best of many scores is optimistic: none of these is an estimate of performance.
-        """
-        import pandas as pd
-
-        folds = {f"repeat{t.fold.repeat}_fold{t.fold.number}": t.choice.merits for t in self.folds}
-        scores = pd.DataFrame({"inner_score": self.final.merits, **folds})
-        labels = pd.DataFrame(map(self._labels, range(self.plan.size)))
-        return pd.concat([labels, scores], axis=1).iloc[self.plan.precedence]
-
-    def _labels(self, configuration: int) -> dict[str, str]:
-        return {kind: label(entry) for kind, entry in self.plan.describe(configuration).items()}
-
-    def among(self, allowed: Bools) -> Estimate | None:
-        """The nested estimate of a study with only some configurations, or None if all failed.
-
-        It needs no new fit. Its predictions use no operating point, and it has no log-loss, since
-        only each fold's overall winner is calibrated.
-        """
-        tested = []
-        for each in (*self.folds, *self.pairs):
-            order = ranked(self.plan, each.choice.merits, allowed & working(each.scores))
-            if not len(order):
-                return None
-            offsets = np.zeros_like(each.choice.offsets)
-            choice = replace(
-                each.choice, configuration=int(order[0]), sharpness=np.nan, offsets=offsets
-            )
-            tested.append(replace(each, choice=choice))
-        return Estimate(self.plan, tested)
-
-    def by(self, key: Callable[[dict[str, dict[str, Any]]], Hashable]) -> dict[Any, Estimate]:
-        """A nested estimate for each value of `key`, a function of a configuration as in `best`."""
-        keys = [key(self.plan.describe(each)) for each in range(self.plan.size)]
-        found = {
-            k: self.among(np.array([k == other for other in keys])) for k in dict.fromkeys(keys)
-        }
-        return {k: estimate for k, estimate in found.items() if estimate is not None}
-
-    @once
-    def by_classifier(self) -> dict[str, Estimate]:
-        """Each classifier's own nested estimate."""
-        return (
-            self.by(lambda configuration: configuration["classifier"]["name"]) if self.folds else {}
-        )
 
     def _repr_html_(self) -> str:
         from gemsdx.report.document import notebook
 
         return notebook(self)
-
-    def __repr__(self) -> str:
-        metrics = ", ".join(f"{name} {value:.3f}" for name, value in self.metrics.items())
-        return f"<Result {self.plan.label(self.final.configuration)}: {metrics or 'no estimate'}>"
-
-
-def _times(count: int) -> str:
-    return "on 1 training set" if count == 1 else f"on {count:,} training sets"

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import gemsdx
 from gemsdx import GemsError, Plan, Study
-from gemsdx.engine.folds import stratified
+from gemsdx.contracts.splitting import stratified
 from support import cohort
 
 
@@ -90,7 +90,7 @@ def test_leave_one_batch_out():
         ({"folds": [1] * 45}, {}, "At least two"),
         ({"folds": ["train", "test", "spare"] * 15}, {}, "only 'train' and 'test'"),
         ({"folds": np.arange(45) % 3, "groups": np.arange(45) // 2}, {}, "not all in one fold"),
-        ({}, {"outer": "batch"}, "--batch"),
+        ({}, {"outer": "batch"}, "`batch=`"),
     ],
 )
 def test_designs_that_cannot_be_honest_are_refused(changes, design, message):

@@ -53,7 +53,7 @@ def test_same_choices_and_predictions_as_nested_grid_search(classes, missing):
         train, test = tested.fold.train, tested.fold.test
         oracle = grid_search(data.X[train], data.y[train], folds[train])
         inner = oracle.cv_results_["mean_test_score"] * 3 / len(train)
-        np.testing.assert_allclose(tested.choice.merits, inner)
+        np.testing.assert_allclose(tested.choice.inner_scores, inner)
         assert tested.choice.configuration == oracle.best_index_
         assert predicted[test].tolist() == oracle.predict(data.X[test]).tolist()
     final, new = grid_search(data.X, data.y, folds), cohort(classes=classes, seed=9).X
@@ -104,7 +104,7 @@ def test_nothing_fitted_or_chosen_for_a_fold_depends_on_it(study, missing, chang
         y[held] = np.roll(y[held], 1)
     after = gemsdx.search(data.replace(X=X, y=y), study)
     old, new = before.folds[2], after.folds[2]
-    np.testing.assert_array_equal(old.choice.merits, new.choice.merits)
+    np.testing.assert_array_equal(old.choice.inner_scores, new.choice.inner_scores)
     np.testing.assert_array_equal(old.choice.held_out.scores, new.choice.held_out.scores)
     assert (old.choice.configuration, old.choice.sharpness) == (
         new.choice.configuration,

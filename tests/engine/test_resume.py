@@ -53,7 +53,7 @@ def test_other_data_or_another_study_starts_afresh(tmp_path, data, study):
 def test_run_resumes_by_itself_and_tidies_up(tmp_path, monkeypatch):
     monkeypatch.setenv("GEMS_HOME", str(tmp_path))
     interrupted(tmp_path / "unfinished")
-    assert gemsdx.run(cohort(), STUDY).executor.resumed == 6
+    assert gemsdx.run(cohort(), STUDY).notes == ["Took 6 training sets from an interrupted run."]
     assert list((tmp_path / "unfinished").iterdir()) == []
 
 

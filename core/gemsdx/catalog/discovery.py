@@ -12,6 +12,7 @@ from typing import Any
 import pluggy
 
 from gemsdx.contracts.hooks import Hooks, Metric, Plugin
+from gemsdx.contracts.outcome import Outcome
 from gemsdx.errors import GemsError, suggestion
 
 KINDS = ("normalizers", "selectors", "classifiers", "metrics")
@@ -57,9 +58,9 @@ class Catalog:
         """The `Plugin` or `Metric` of that name, in any letter case."""
         plugin = self.plugins[kind].get(name.strip().lower())
         if plugin is None:
-            failed = f" Some plugins failed to load: {' '.join(self.failures)}" * bool(
-                self.failures
-            )
+            failed = ""
+            if self.failures:
+                failed = f" Some plugins failed to load: {' '.join(self.failures)}"
             raise GemsError(
                 f"Unknown {kind[:-1]} '{name}'. {suggestion(name, self.plugins[kind])} "
                 f"A plugin from another package must be installed first.{failed}"
@@ -84,6 +85,13 @@ def catalog() -> Catalog:
                 f"{origin.package} (entry point '{point.name}', {point.value}): "
                 f"{type(error).__name__}: {error}"
             )
+    return found
+
+
+@cache
+def outcome_named(name: str) -> Outcome:
+    """An outcome. It stands on the search, which therefore cannot import it."""
+    found: Outcome = entry_points(group="gemsdx.outcomes")[name].load()()
     return found
 
 

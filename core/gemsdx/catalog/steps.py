@@ -99,6 +99,8 @@ class ClassifierStep(Step):
 
     kind = "classifiers"
     estimator: Classifier
+    # Whether its fits have `coef_`, once one has been seen.
+    linear: bool | None = None
 
     def __init__(self, name: str, given: Mapping[str, Any], shape: Shape) -> None:
         super().__init__(name, given, shape)
@@ -123,7 +125,8 @@ class ClassifierStep(Step):
         """`sweep` for several selections from one training set, along a new first axis."""
         known, k = trains[0].samples, trains[0].n_classes
         shape = (len(trains), len(self), trains[0].n_held_out, k)
-        scores = self.estimator.sweep_each(trains, self.grid) if k > 1 else np.zeros(shape)
+        idle = trains[0].one_class
+        scores = np.zeros(shape) if idle else self.estimator.sweep_each(trains, self.grid)
         if scores.shape != shape:
             raise ValueError(f"its scores have the shape {scores.shape[1:]}, not {shape[1:]}")
         if k == known.all_classes:

@@ -80,17 +80,25 @@ class Estimator(BaseEstimator):
         """Fit on plain arrays, as any scikit-learn estimator does."""
         finite = "allow-nan" if getattr(self, "imputes", False) else True
         checked = validate_data(self, X, y, dtype=np.float64, ensure_all_finite=finite)
+        genes = self._names_in(None).tolist()
         if y is None:
-            train = TrainingSet.of(checked)
+            train = TrainingSet.of(checked, genes=genes)
         else:
-            train = TrainingSet.of(checked[0], self._encode(checked[1]))
+            train = TrainingSet.of(checked[0], **self._target(checked[1]), genes=genes)
         self.learn(train)
         if train.samples.warnings:
             warnings.warn(" ".join(set(train.samples.warnings)), stacklevel=2)
         return self
 
-    def _encode(self, y: Labels) -> Ints:
-        return np.unique(y, return_inverse=True)[1]
+    def _target(self, y: Labels) -> dict[str, Any]:
+        return {"y": np.unique(y, return_inverse=True)[1]}
+
+    def _names_in(self, given: Any) -> Labels:
+        if given is None:
+            given = getattr(self, "feature_names_in_", None)
+        if given is None:
+            given = [f"x{j}" for j in range(self.n_features_in_)]
+        return np.asarray(given, dtype=object)
 
     def _checked(self, X: Any) -> Floats:
         check_is_fitted(self)
@@ -130,6 +138,26 @@ class Normalizer(TransformerMixin, Estimator):
     def signature(self) -> Hashable:
         """Fits with equal signatures, other than None, do the same and share one pass."""
         return () if self.per_sample else None
+
+    def get_feature_names_out(self, input_features: Any = None) -> Labels:
+        """The names of the outputs, given those of the inputs.
+
+        An output that has an input's name is that gene, normalized. Override this if `apply`
+        reorders, drops or mixes its inputs.
+        """
+        return self._names_in(input_features)
+
+    def feature_sources(self) -> Sequence[Sequence[int]] | None:
+        """For each output, the inputs that it is made of. None says that any may count."""
+        return None
+
+    def formula(self) -> str | None:
+        """What `apply` does to a gene's value x, as a spreadsheet expression: 'LN(x+1)/LN(2)'.
+
+        X stands for all of the sample's values. Only a normalizer that is not linear needs one,
+        and only for the model's formula.
+        """
+        return None
 
     def sweep(self, train: TrainingSet, key: Hashable) -> TrainingSet:
         """`apply` to a whole training set. Override it where training sets can share a part."""
@@ -176,6 +204,10 @@ class Selector(TransformerMixin, Estimator):
     def get_support(self, indices: bool = False) -> Labels:
         """The chosen genes as a mask, or as indices with the best first."""
         return self.genes_ if indices else np.isin(np.arange(self.n_features_in_), self.genes_)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Labels:
+        """The names of the chosen genes, best first."""
+        return self._names_in(input_features)[self.genes_]
 
     def transform(self, X: Any) -> Floats:
         """The chosen genes, weighted."""
@@ -271,12 +303,12 @@ class Classifier(ClassifierMixin, Estimator):
             scores.append(fitted.scores(train.held_out))
         return np.stack(scores)
 
-    def _encode(self, y: Labels) -> Ints:
+    def _target(self, y: Labels) -> dict[str, Any]:
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("A classifier cannot be trained on one class.")
-        return codes
+        return {"y": codes}
 
     def decision_function(self, X: Any) -> Floats:
         """`scores`; as in scikit-learn, two classes give one column, positive for the second."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -21,22 +21,62 @@ hookimpl = pluggy.HookimplMarker("gemsdx")
 class Plugin:
     """An algorithm: a name, a scikit-learn estimator and a default grid.
 
-    `estimator` may be a function or class that makes the estimator, which keeps a slow import out
-    of the runs that do not use it. In `grid`, as in a study, a list is the values to try.
+    Parameters
+    ----------
+    name : str
+        What a study calls it.
+    estimator : estimator or callable
+        A function or class that makes the estimator keeps a slow import out of other runs.
+    grid : dict
+        The default value of some parameters. As in a study, a list is the values to try.
+    description : str
+        One line for `gems plugins` and the browser.
+    outcomes : tuple of str, optional
+        Those of "classes", "continuous" and "survival" that it supports. By default a normalizer
+        supports all, a regressor "continuous", a scikit-survival estimator "survival", and any
+        other estimator "classes".
+
+    Examples
+    --------
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> import gemsdx
+    >>> gemsdx.Plugin("bayes", GaussianNB(), {"var_smoothing": [1e-9, 0.1]}).name
+    'bayes'
     """
 
     name: str
     estimator: Any
     grid: Mapping[str, Any] = field(default_factory=dict)
     description: str = ""
+    outcomes: Sequence[str] | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Metric:
     """A function from `Predictions` to one value for each configuration, NaN where undefined.
 
-    A metric `by_class` gives configurations x classes: it is reported, and cannot choose. One with
-    `within_fold` compares samples of one fold, so leave-one-out gives it leave-pair-out folds.
+    Parameters
+    ----------
+    name, function, description
+        What a study calls it, what computes it, and one line about it.
+    greater_is_better : bool
+        False for a loss.
+    by_class : bool
+        It gives configurations x classes. It is then reported, and cannot choose.
+    within_fold : bool
+        It compares the samples of one fold, so leave-one-out gives it leave-pair-out folds.
+    share : bool
+        It is a share of the samples, and is shown as a percentage.
+    outcomes : tuple of str
+        Those of "classes", "continuous" and "survival" that it measures.
+
+    Examples
+    --------
+    >>> import gemsdx
+    >>> def errors(predictions):
+    ...     return (predictions.predicted != predictions.truth).mean(axis=1)
+    >>> gemsdx.Metric("errors", errors, greater_is_better=False, share=True).outcomes
+    ('classes',)
     """
 
     name: str
@@ -45,6 +85,8 @@ class Metric:
     greater_is_better: bool = True
     by_class: bool = False
     within_fold: bool = False
+    share: bool = False
+    outcomes: Sequence[str] = ("classes",)
 
     def value(self, predictions: Predictions) -> Any:
         """Its value for one configuration. Where the function raises, it is undefined."""

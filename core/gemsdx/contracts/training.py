@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -11,12 +12,13 @@ import numpy as np
 
 from gemsdx.arrays import Bools, Floats, Ints, Labels
 from gemsdx.caching import Sharing, once
-from gemsdx.engine.folds import divide, stratified
+from gemsdx.contracts.splitting import divide, stratified
+from gemsdx.data.features import Features
 from gemsdx.numerics import algebra
 from gemsdx.numerics.gram import add_products, add_several
 
 
-class Table(Sharing):
+class Matrix(Sharing):
     """A matrix that many training sets read their rows from."""
 
     def __init__(self, values: Floats) -> None:
@@ -26,10 +28,10 @@ class Table(Sharing):
         self.columns, self.zeros, self.ones = np.arange(width), np.zeros(width), np.ones(width)
         self._lock = threading.Lock()
 
-    def mapped(self, key: Hashable, function: Callable[[Floats], Floats]) -> Table:
-        """The table after a function of one sample at a time, computed once for all threads."""
+    def mapped(self, key: Hashable, function: Callable[[Floats], Floats]) -> Matrix:
+        """The matrix after a function of one sample at a time, computed once for all threads."""
         with self._lock:
-            return self.shared(key, lambda: Table(_by_rows(function, self.values)))
+            return self.shared(key, lambda: Matrix(_by_rows(function, self.values)))
 
     def sorted(self) -> tuple[Labels, Bools]:
         """Genes x rows: the rows in rising order, and whether each ties with the next."""
@@ -66,6 +68,12 @@ class Samples:
     batches: Ints | None
     seed: int
     warnings: list[str] = field(default_factory=list)
+    target: Floats | None = None
+    events: Bools | None = None
+    strata: Ints | None = None
+    cohorts: Ints | None = None
+    # The one exception: these inputs have a row for each held-out sample too.
+    clinical: Floats | None = None
 
     def __post_init__(self) -> None:
         counts = np.bincount(self.codes, minlength=self.all_classes)
@@ -74,36 +82,71 @@ class Samples:
         self.y: Ints = self.classes.searchsorted(self.codes)
         self.balancing_weights: Floats = len(self.y) / len(self.counts) / self.counts
 
+    def take(self, places: Ints, seed: int) -> Samples:
+        """Some of the samples, whose classes keep the numbers that they have in `y`."""
+        optional = {
+            name: None if (values := getattr(self, name)) is None else values[places]
+            for name in ("batches", "target", "events", "strata", "cohorts")
+        }
+        known = self.y[places], len(self.classes), self.patients[places]
+        return Samples(*known, seed=seed, warnings=self.warnings, **optional)  # type: ignore[arg-type]
+
 
 class TrainingSet(Sharing):
     """Training samples, and the held-out samples that a sweep must score, after the steps so far.
 
     Nothing is copied until it is asked for, and what is computed is kept for the next plugin.
-    Treat every array as read-only. There are `n` training samples with classes `y`, numbered from
-    0 to `n_classes` - 1 with none absent, and `n_genes` genes; `genes` are their columns in the
-    dataset, or None once a step has mixed them.
+    Treat every array as read-only.
+
+    Attributes
+    ----------
+    n, n_held_out, n_genes : int
+        The numbers of training samples, of samples to score, and of columns.
+    y : ndarray of int
+        The training samples' classes, from 0 to `n_classes` - 1 with none absent. A continuous or
+        a survival outcome has one class.
+    target, events : ndarray or None
+        The values of a continuous outcome, or the survival times and which ended in the event.
+    cohorts : ndarray of int or None
+        Each training sample's cohort, where there are several.
+    features : Features
+        What each column is. The last `n_clinical` are clinical terms, which only classifiers see.
+    seed : int
+        The source of all randomness.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import gemsdx
+    >>> train = gemsdx.TrainingSet.of(np.array([[1.0, 5], [3, 5]]), [0, 1], genes=["ESR1", "ACTB"])
+    >>> train.mean.tolist(), train.take(np.array([1])).features.names.tolist()
+    ([2.0, 5.0], ['ACTB'])
     """
 
     def __init__(
         self,
-        table: Table,
+        matrix: Matrix,
         rows: Ints,
         samples: Samples,
-        genes: Ints | None,
+        features: Features,
         columns: Ints | None = None,
         shift: Floats | None = None,
         scale: Floats | None = None,
     ) -> None:
-        self._table, self._rows, self.samples, self.genes = table, rows, samples, genes
-        self._columns = table.columns if columns is None else columns
-        # These two have a value for every column of the table, so choosing genes leaves them be.
-        self._shift = table.zeros if shift is None else shift
-        self._scale = table.ones if scale is None else scale
+        self._matrix, self._rows, self.samples, self.features = matrix, rows, samples, features
+        if not isinstance(features, Features):  # TEMPORARY
+            self.features = Features([f"g{j}" for j in range(len(matrix.columns))])
+        self._columns = matrix.columns if columns is None else columns
+        # These two have a value for every column of the matrix, so choosing genes leaves them be.
+        self._shift = matrix.zeros if shift is None else shift
+        self._scale = matrix.ones if scale is None else scale
         self._unscaled: TrainingSet | None = None
         self._head: TrainingSet | None = None
         self.y, self.seed = samples.y, samples.seed
         self.n, self.n_classes, self.n_genes = len(self.y), len(samples.classes), len(self._columns)
-        self.n_held_out = len(rows) - self.n
+        self.n_held_out, self.n_clinical = len(rows) - self.n, 0
+        self.target, self.events, self.cohorts = samples.target, samples.events, samples.cohorts
+        self._without_clinical: TrainingSet | None = None
 
     @classmethod
     def of(
@@ -115,13 +158,30 @@ class TrainingSet(Sharing):
         patients: Ints | None = None,
         batches: Ints | None = None,
         seed: int = 0,
+        target: Floats | None = None,
+        events: Bools | None = None,
+        cohorts: Ints | None = None,
+        genes: Sequence[str] | None = None,
     ) -> TrainingSet:
         """A training set from plain arrays; `y` holds class numbers."""
         codes = np.zeros(len(X), np.intp) if y is None else np.asarray(y, np.intp)
         patients = np.arange(len(X)) if patients is None else patients
-        table = Table(X if held_out is None else np.concatenate([X, held_out]))
-        samples = Samples(codes, int(codes.max()) + 1, patients, batches, seed)
-        return cls(table, np.arange(len(table.values)), samples, table.columns)
+        matrix = Matrix(X if held_out is None else np.concatenate([X, held_out]))
+        strata = None if events is None else events.astype(np.intp)
+        known = codes, int(codes.max()) + 1, patients, batches, seed
+        samples = Samples(*known, [], target, events, strata, cohorts)
+        names = [f"x{j}" for j in range(X.shape[1])] if genes is None else genes
+        return cls(matrix, np.arange(len(matrix.values)), samples, Features(names))
+
+    @property
+    def genes(self) -> Ints | None:
+        """The columns' places in the dataset, or None unless all are genes."""
+        return self.features.genes
+
+    @property
+    def one_class(self) -> bool:
+        """Whether these are diagnoses that are all the same, which leaves nothing to learn."""
+        return self.n_classes == 1 and self.target is None
 
     def warn(self, message: str) -> None:
         """Tell the user something once for the whole search, such as a solver's limit being hit."""
@@ -132,7 +192,7 @@ class TrainingSet(Sharing):
     @once
     def values(self) -> Floats:
         """The training samples, then the held-out samples, by genes."""
-        values = algebra.gather(self._table.values, self._rows, *self._view(slice(None)))
+        values = algebra.gather(self._matrix.values, self._rows, *self._view(slice(None)))
         values.flags.writeable = False
         return values
 
@@ -146,11 +206,21 @@ class TrainingSet(Sharing):
         """The samples to score. Nothing may be learned from them."""
         return self.values[self.n :]
 
+    @property
+    def clinical(self) -> Floats:
+        """The last `n_clinical` columns of `values`: centred, scaled and with none missing."""
+        return self.take(np.arange(self.n_genes - self.n_clinical, self.n_genes)).values
+
+    @property
+    def without_clinical(self) -> TrainingSet:
+        """The other columns, for a classifier that leaves the clinical terms unpenalized."""
+        return self._without_clinical or self
+
     def blocks(self, width: int = 1024) -> Iterator[tuple[slice, Floats]]:
         """`values` a few genes at a time, for a pass that need not hold a copy of them all."""
         for start in range(0, self.n_genes, width):
             part = slice(start, start + width)
-            yield part, algebra.gather(self._table.values, self._rows, *self._view(part))
+            yield part, algebra.gather(self._matrix.values, self._rows, *self._view(part))
 
     def _view(self, part: slice) -> tuple[Ints, Floats, Floats]:
         return self._columns[part], self._shift, self._scale
@@ -171,7 +241,7 @@ class TrainingSet(Sharing):
             return (means - shift) * scale, squares * scale**2, np.minimum(*ends), np.maximum(*ends)
         if self._plain:
             return algebra.summarise(
-                self._table.values, self._rows[: self.n], self.y, self.n_classes
+                self._matrix.values, self._rows[: self.n], self.y, self.n_classes
             )
         return algebra.summarise(self.values, np.arange(self.n), self.y, self.n_classes)
 
@@ -221,9 +291,9 @@ class TrainingSet(Sharing):
         each row's place among the training samples, or -1 for a row that must be skipped.
         """
         source = self if self._plain else self.with_values(self.values)
-        places = np.full(len(source._table.values), -1)
+        places = np.full(len(source._matrix.values), -1)
         places[source._rows[: self.n]] = np.arange(self.n)
-        return *source._table.sorted(), places
+        return *source._matrix.sorted(), places
 
     # Sample space.
 
@@ -233,7 +303,7 @@ class TrainingSet(Sharing):
         gram = np.zeros((rows, self.n)) if head is None else head.gram.copy()
         norms = np.zeros(rows) if head is None else head.norms.copy()
         rest = self._view(slice(head and head.n_genes, None))
-        add_products(self._table.values, self._rows, *rest, gram, norms)
+        add_products(self._matrix.values, self._rows, *rest, gram, norms)
         return gram, norms
 
     @staticmethod
@@ -253,7 +323,7 @@ class TrainingSet(Sharing):
         grams = np.zeros((len(trains), len(first._rows), first.n))
         norms, columns = np.zeros(grams.shape[:2]), np.concatenate(parts)
         view = columns, np.array(spans), first._shift, first._scale
-        add_several(first._table.values, first._rows, *view, grams, norms)
+        add_several(first._matrix.values, first._rows, *view, grams, norms)
         for place, train in enumerate(trains):
             train.__dict__["_products"], train._head = (grams[place], norms[place]), None
         return grams, norms
@@ -277,22 +347,22 @@ class TrainingSet(Sharing):
 
     @property
     def _plain(self) -> bool:
-        return self._columns is self._table.columns and self._scale is self._table.ones
+        return self._columns is self._matrix.columns and self._scale is self._matrix.ones
 
     def scaled(self, shift: Floats, scale: Floats) -> TrainingSet:
         """Each gene as (value - shift) * scale."""
-        base = self if self._scale is self._table.ones else self.with_values(self.values)
+        base = self if self._scale is self._matrix.ones else self.with_values(self.values)
         shift, scale = base._by_column(shift), base._by_column(scale)
         view = TrainingSet(
-            base._table, base._rows, self.samples, self.genes, base._columns, shift, scale
+            base._matrix, base._rows, self.samples, self.features, base._columns, shift, scale
         )
         view._unscaled = base
         return view
 
     def _by_column(self, values: Floats) -> Floats:
-        if self._columns is self._table.columns and np.shape(values) == (self.n_genes,):
+        if self._columns is self._matrix.columns and np.shape(values) == (self.n_genes,):
             return np.ascontiguousarray(values, dtype=np.float64)
-        spread = np.zeros(len(self._table.columns))
+        spread = np.zeros(len(self._matrix.columns))
         spread[self._columns] = values
         return spread
 
@@ -306,14 +376,12 @@ class TrainingSet(Sharing):
         if genes is None and weights is None:
             return self
         columns = self._columns if genes is None else self._columns[genes]
-        names, scale = self.genes, self._scale
-        if genes is not None and names is not None:
-            names = columns if names is self._columns else names[genes]
+        features, scale = self.features if genes is None else self.features.take(genes), self._scale
         if weights is not None:
             scale = scale.copy()
             scale[columns] *= weights
         view = TrainingSet(
-            self._table, self._rows, self.samples, names, columns, self._shift, scale
+            self._matrix, self._rows, self.samples, features, columns, self._shift, scale
         )
         if after is not None and after._begins(view):
             view._head = after
@@ -327,16 +395,29 @@ class TrainingSet(Sharing):
 
     def with_values(self, values: Floats) -> TrainingSet:
         """The same samples, training then held-out, described by other numbers."""
-        genes = self.genes if values.shape[1] == self.n_genes else None
-        return TrainingSet(Table(values), np.arange(len(values)), self.samples, genes)
+        return TrainingSet(Matrix(values), np.arange(len(values)), self.samples, self.features)
+
+    def with_features(self, features: Features) -> TrainingSet:
+        """The same values, under the names that the step which made them gives."""
+        if features is self.features:
+            return self
+        renamed = copy.copy(self)
+        renamed.features, renamed._shared, renamed._unscaled = features, {}, None
+        return renamed
+
+    def with_clinical(self, terms: Floats, names: Sequence[str]) -> TrainingSet:
+        """With clinical terms, of the training then the held-out samples, after the columns."""
+        joined = self.with_values(np.hstack([self.values, terms]))
+        joined.features = self.features.with_clinical(names)
+        joined.n_clinical, joined._without_clinical = len(names), self
+        return joined
 
     def mapped(self, function: Callable[[Floats], Floats], key: Hashable = None) -> TrainingSet:
         """After a function of one sample at a time. Sets that give one `key` share the work."""
         if key is None or not self._plain:
             return self.with_values(_by_rows(function, self.values))
-        table = self._table.mapped(key, function)
-        genes = self.genes if len(table.columns) == self.n_genes else None
-        return TrainingSet(table, self._rows, self.samples, genes)
+        matrix = self._matrix.mapped(key, function)
+        return TrainingSet(matrix, self._rows, self.samples, self.features)
 
     def splits(self, count: int) -> list[tuple[TrainingSet, Ints]]:
         """Stratified sub-splits of the training samples, with the places of those each holds out.
@@ -347,17 +428,21 @@ class TrainingSet(Sharing):
 
     def _splits(self, count: int) -> list[tuple[TrainingSet, Ints]]:
         known, rng = self.samples, np.random.default_rng(self.seed)
-        folds = stratified(self.y, known.patients, count, rng)
+        strata = self.y if known.strata is None else known.strata
         parts = []
-        for train, test in divide(np.arange(self.n), folds):
-            batches = None if known.batches is None else known.batches[train]
-            seed = int(rng.integers(2**31))
-            samples = Samples(
-                self.y[train], self.n_classes, known.patients[train], batches, seed, known.warnings
-            )
+        for train, test in divide(
+            np.arange(self.n), stratified(strata, known.patients, count, rng)
+        ):
+            samples = known.take(train, int(rng.integers(2**31)))
             order = np.concatenate([train, test])
-            view = self._columns, self._shift, self._scale
-            part = TrainingSet(self._table, self._rows[order], samples, self.genes, *view)
+            view = self.features, self._columns, self._shift, self._scale
+            part = TrainingSet(self._matrix, self._rows[order], samples, *view)
             part.__dict__["_products"] = self.gram[np.ix_(order, train)], self.norms[order]
+            if self.n_clinical:
+                part.n_clinical = self.n_clinical
+                part._without_clinical = part.take(np.arange(self.n_genes - self.n_clinical))
             parts.append((part, test))
         return parts
+
+
+Table = Matrix  # TEMPORARY

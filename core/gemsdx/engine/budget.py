@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 
 from gemsdx.catalog.steps import ClassifierStep
 from gemsdx.contracts.bases import AffineNormalizer, Classifier, Normalizer
@@ -13,6 +16,12 @@ from gemsdx.errors import GemsError
 _KERNELS = 4
 # Any machine that imports NumPy has this much to spare.
 _TRIVIAL = 2**28
+_GROUPS, _MOUNT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+# By controller, which version 2 of control groups leaves unnamed.
+_MEMORY_FILES = {
+    "": ("memory.max", "memory.current", "inactive_file"),
+    "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+}
 
 
 def cores() -> int:
@@ -28,20 +37,41 @@ def memory_needed(plan: Plan, threads: int) -> int:
         e for e in links if isinstance(e, Normalizer) and not isinstance(e, AffineNormalizer)
     ]
     once = sum(e.per_sample for e in copying)
-    each = (not plan.complete) + (len(copying) > once) + 2 * any(map(_refits, plan.classifiers))
+    each = (
+        (not plan.complete)
+        + 2 * bool(plan.clinical)
+        + (len(copying) > once)
+        + 2 * any(map(_refits, plan.classifiers))
+    )
     # The outer scores are kept. Inner scores wait until the other fold that shares them is reached.
     design = plan.layout.design
     shared = design.inner + 1 == len(plan.layout.choosing[0])
     kept = design.repeats + 4 + (design.inner // 2 if shared else 0)
-    scores = plan.size * n * len(plan.data.classes) * kept
+    scores = plan.size * n * plan.target.width * kept
     return int(8 * (once * n * p + scores + threads * (each * n * p + _KERNELS * n * n)))
 
 
 def available_memory() -> int:
-    """Bytes that can be taken without swapping."""
+    """Bytes that can be taken without swapping, or passing a container's or a batch job's limit."""
     import psutil
 
-    return int(psutil.virtual_memory().available)
+    return min([int(psutil.virtual_memory().available), *_room_in_control_groups()])
+
+
+def _room_in_control_groups() -> Iterator[int]:
+    """Linux limits a group and each group above it. Cached files do not count as used."""
+    for line in _GROUPS.read_text().splitlines() if _GROUPS.exists() else []:
+        _, controller, group = line.split(":", 2)
+        if controller not in _MEMORY_FILES:
+            continue
+        limit, used, cached = _MEMORY_FILES[controller]
+        own = Path(group.lstrip("/"))
+        for folder in (_MOUNT / controller / each for each in (own, *own.parents)):
+            # A container sees only its own part of the tree, and "max" is no limit.
+            with suppress(OSError, ValueError):
+                stated = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+                room = int((folder / limit).read_text()) - int((folder / used).read_text())
+                yield room + int(stated.get(cached, 0))
 
 
 def check_memory(plan: Plan, threads: int | None = None) -> int:
@@ -65,7 +95,7 @@ def check_memory(plan: Plan, threads: int | None = None) -> int:
 
 def estimated_seconds(plan: Plan, threads: int | None = None) -> float:
     """The search's time on a current processor, good to a factor of a few."""
-    (n, p), k = plan.data.X.shape, len(plan.data.classes)
+    (n, p), k = plan.data.X.shape, plan.target.width
     sizes = [point.get("genes", p) for step in plan.selectors for point in step.points]
     sizes = [size if isinstance(size, int) else p for size in sizes]
     seconds = 1e-9 * n * p * len(plan.selectors) + 1.5e-11 * n * n * sum(sizes)

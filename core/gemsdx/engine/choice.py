@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from gemsdx.arrays import Bools, Floats, Ints
 from gemsdx.contracts.predictions import Predictions
 from gemsdx.engine.folds import Fold
 from gemsdx.engine.plan import Plan
-from gemsdx.errors import GemsError, listed
+from gemsdx.errors import GemsError, listed, setting
 
 # Scores that differ only by the order of a sum are a tie.
 _DECIMALS = 12
@@ -21,15 +22,20 @@ _DECIMALS = 12
 class Choice:
     """The winner of a cross-validation.
 
-    `merits` are every configuration's inner scores, NaN where it failed. `held_out` are the
-    winner's out-of-fold predictions, from which its `sharpness` and `offsets` were fitted.
+    `inner_scores` has one for every configuration, NaN where it failed. `held_out` are the
+    winner's out-of-fold predictions, on which the outcome fitted its `head`.
     """
 
     configuration: int
-    merits: Floats
+    inner_scores: Floats
     held_out: Predictions
-    sharpness: float
-    offsets: Floats
+    head: Any
+    sharpness: float = np.nan  # TEMPORARY
+    offsets: Any = None  # TEMPORARY
+
+    @property
+    def merits(self) -> Floats:  # TEMPORARY
+        return self.inner_scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +46,10 @@ class Tested:
     choice: Choice
     scores: Floats
 
+    def at(self, configuration: int) -> Tested:
+        """As if a configuration had been chosen, with no head: only the winner's was fitted."""
+        return replace(self, choice=replace(self.choice, configuration=configuration, head=None))
+
 
 def working(scores: Floats) -> Bools:
     """The configurations whose scores are all usable."""
@@ -47,19 +57,22 @@ def working(scores: Floats) -> Bools:
     return usable
 
 
-def merits(plan: Plan, predictions: Predictions) -> Floats:
+def inner_scores(plan: Plan, predictions: Predictions) -> Floats:
     """Each configuration's value of the study's metric, NaN where it failed."""
     usable = working(predictions.scores)
     try:
         with np.errstate(all="ignore"):
             values = np.where(usable, plan.metric.function(predictions), np.nan)
     except Exception as error:
-        raise GemsError(f"{plan.metric.failure(error)} Choose another metric.") from error
+        raise GemsError(
+            f"{plan.metric.failure(error)} Choose another {setting('metric')}."
+        ) from error
     if usable.any() and np.isnan(values).all():
         if plan.size > 1:
             raise GemsError(
                 f"The metric '{plan.metric.name}' is undefined on these folds, which are too "
-                "small or hold one class each. Use fewer folds, or another metric."
+                f"small or hold one class each. Use fewer folds ({setting('outer')}), or another "
+                f"{setting('metric')}."
             )
         return np.zeros(1)
     return values

@@ -8,6 +8,7 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager, nullcontext
 from typing import Any, Self
 
+from gemsdx.catalog.discovery import catalog
 from gemsdx.engine.executors import Executor, Threads, single_threaded_blas
 from gemsdx.engine.plan import Plan
 from gemsdx.errors import GemsError, listed
@@ -16,7 +17,22 @@ from gemsdx.errors import GemsError, listed
 class Cluster:
     """An executor for a scheduler's address, a Dask cluster or a Dask client.
 
-    It waits up to `wait` seconds for the first worker.
+    Parameters
+    ----------
+    scheduler : str, distributed.Cluster or distributed.Client
+    wait : float
+        Seconds to wait for the first worker.
+
+    Examples
+    --------
+    >>> import distributed
+    >>> import gemsdx
+    >>> from gemsdx.simulate import cohort
+    >>> options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "processes": False}
+    >>> with distributed.LocalCluster(**options) as local, gemsdx.Cluster(local) as cluster:
+    ...     study = gemsdx.Study(design={"outer": 3})
+    ...     len(gemsdx.search(cohort(30, 50, 2), study, executor=cluster).folds)
+    3
     """
 
     def __init__(self, scheduler: Any, wait: float = 600) -> None:
@@ -55,10 +71,6 @@ class Cluster:
 
     def check(self, plan: Plan) -> None:
         """Name every worker that lacks one of the plan's plugins, or has another version of it."""
-        try:
-            self.client.wait_for_workers(1, timeout=self._wait)
-        except TimeoutError:
-            raise GemsError("The scheduler has no worker. Start one with `dask worker`.") from None
 
         # Defined here so that it is sent by value, and can answer on a worker without gemsdx.
         def installed() -> dict[str, str]:
@@ -89,21 +101,41 @@ class Cluster:
             return
         from distributed import KilledWorker
 
+        plan = getattr(context, "plan", context)
+        wanted = _Opaque(plan.origins if isinstance(plan, Plan) else {})
         shared = self._send(context)
         futures = [
-            self.client.submit(_run, function, shared, _Opaque(task), pure=False, priority=-place)
+            self.client.submit(
+                _run, function, shared, wanted, _Opaque(task), pure=False, priority=-place
+            )
             for place, task in enumerate(tasks)
         ][::-1]
         try:
+            # Only now: an adaptive cluster starts no worker until there is work.
+            self._wait_for_a_worker()
+            if isinstance(plan, Plan):
+                self.check(plan)
             while futures:
                 yield futures.pop().result()
         except (CancelledError, KilledWorker) as error:
+            reason = str(error).partition("\n")[0]
             raise GemsError(
-                f"The Dask cluster stopped ({type(error).__name__}: {str(error).splitlines()[0]}). "
+                f"The Dask cluster stopped ({type(error).__name__}: {reason}). "
                 "Check the scheduler and its workers' memory, then repeat the run to resume it."
             ) from None
+        except Exception:
+            # A worker that joined later may be the cause.
+            if isinstance(plan, Plan):
+                self.check(plan)
+            raise
         finally:
             self.client.cancel(futures)
+
+    def _wait_for_a_worker(self) -> None:
+        try:
+            self.client.wait_for_workers(1, timeout=self._wait)
+        except TimeoutError:
+            raise GemsError("The scheduler has no worker. Start one with `dask worker`.") from None
 
     def _send(self, context: Any) -> Any:
         """As a task, not scattered, so that the scheduler can replace it if every holder dies."""
@@ -111,8 +143,6 @@ class Cluster:
         import dask
 
         if self._sent[0] is not context or self._sent[1] is None:
-            if isinstance(plan := getattr(context, "plan", context), Plan):
-                self.check(plan)
             with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
                 packed = cloudpickle.dumps(_Opaque(context))
                 self._sent = context, self.client.submit(pickle.loads, packed, pure=False)
@@ -133,6 +163,11 @@ class _Opaque:
         self.value = value
 
 
-def _run(function: Callable[[Any, Any], Any], context: _Opaque, task: _Opaque) -> Any:
+def _run(
+    function: Callable[[Any, Any], Any], context: _Opaque, origins: _Opaque, task: _Opaque
+) -> Any:
+    installed = {"/".join(key): origin for key, origin in catalog().origins.items()}
+    if lacking := [name for name, origin in origins.value.items() if installed.get(name) != origin]:
+        raise GemsError(f"A worker has another version of {listed(lacking)}. Install the same one.")
     with single_threaded_blas():
         return function(context.value, task.value)

@@ -8,7 +8,6 @@ import numpy as np
 
 from gemsdx.arrays import Floats
 from gemsdx.caching import once
-from gemsdx.catalog.discovery import catalog
 from gemsdx.contracts.hooks import Metric
 from gemsdx.contracts.predictions import Predictions
 from gemsdx.engine.choice import Tested
@@ -39,19 +38,15 @@ class Estimate:
 
     def _pooled(self, tested: list[Tested]) -> Predictions:
         scores = [each.scores[[each.choice.configuration]] for each in tested]
-        pooled = Predictions.pooled(scores, [each.fold.test for each in tested], self.data.codes)
-        sharpness = np.array([[each.choice.sharpness for each in tested]])[:, pooled.fold]
-        offsets = np.array([each.choice.offsets for each in tested])[pooled.fold]
-        return Predictions(
-            pooled.scores, pooled.truth, pooled.fold, pooled.rows, sharpness, offsets
-        )
+        rows, heads = [t.fold.test for t in tested], [t.choice.head for t in tested]
+        return self.plan.predictions(scores, rows, heads)
 
     def judged_on(self, metric: Metric) -> list[Predictions]:
         """The predictions, a set for each repeat, that a metric is computed from."""
         return [self._pooled(self.pairs)] if metric.within_fold and self.pairs else self.outer
 
     def _values(self, by_class: bool) -> dict[str, Floats]:
-        wanted = [m for m in catalog().plugins["metrics"].values() if m.by_class == by_class]
+        wanted = [metric for metric in self.plan.metrics if metric.by_class == by_class]
         values = {}
         for metric in wanted if self.folds else []:
             try:
@@ -72,6 +67,8 @@ class Estimate:
         """The metrics that have a value for each class, with the classes' sizes."""
         import pandas as pd
 
+        if self.plan.target.values is not None:
+            return pd.DataFrame({"samples": np.zeros(0, np.intp)})
         tested = self.outer[0].truth if self.folds else np.zeros(0, np.intp)
         sizes = np.bincount(tested, minlength=len(self.data.classes))
         index = pd.Index(self.data.classes, name="class")
@@ -79,24 +76,20 @@ class Estimate:
 
     @once
     def predictions(self) -> pd.DataFrame:
-        """A row for each sample and repeat: sample, repeat, fold, truth, prediction."""
+        """A row for each sample and repeat: sample, repeat, fold, and the outcome's columns."""
         import pandas as pd
 
-        blocks = [
-            np.stack([p.rows, np.full_like(p.rows, repeat), p.fold, p.truth, p.predicted[0]])[
-                :, p.rows.argsort()
-            ]
-            for repeat, p in enumerate(self.outer)
-        ]
-        rows, repeat, fold, truth, predicted = np.hstack([np.zeros((5, 0), np.intp), *blocks])
-        classes, samples = self.data.classes, np.array(self.data.samples, dtype=object)
-        return pd.DataFrame(
-            {
-                "sample": samples[rows],
-                "repeat": repeat,
-                "fold": self.plan.layout.names[fold],
-                "truth": classes[truth],
-                "prediction": classes[predicted],
-            },
-            copy=False,
-        )
+        samples, blocks = np.array(self.data.samples, dtype=object), []
+        # Task I tests no sample, and still has the columns.
+        nothing = [np.zeros((1, 0, self.plan.target.width))], [np.zeros(0, np.intp)]
+        for repeat, each in enumerate(self.outer or [self.plan.predictions(*nothing)]):
+            columns = {
+                "sample": samples[each.rows],
+                "repeat": np.full_like(each.rows, repeat),
+                "fold": self.plan.layout.names[each.fold],
+                **self.plan.outcome.columns(self.data, each),
+            }
+            order = each.rows.argsort()
+            blocks.append({name: values[order] for name, values in columns.items()})
+        joined = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+        return pd.DataFrame(joined, copy=False)

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from gemsdx.arrays import Ints, Labels
+from gemsdx.contracts.splitting import divide, stratified
 from gemsdx.data.dataset import Dataset, part_of_split
 from gemsdx.engine.study import Design, Study
-from gemsdx.errors import GemsError, listed
+from gemsdx.errors import GemsError, listed, setting
 
-# Pairings drawn when leave-pair-out AUC is the study's own metric, not only reported beside it.
-AUC_PAIRINGS = 5
+# Pairings drawn when the study's own metric needs leave-pair-out folds, not only one beside it.
+PAIRINGS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +33,8 @@ class Fold:
 class Layout:
     """A design applied to a dataset.
 
-    `pairs` are extra outer folds that give AUC its pairs when `folds` hold one patient each.
+    `pairs` are extra outer folds, for a metric that compares the samples of a fold, when
+    `folds` hold one patient each.
     `final` are the samples that train the final model, and `choosing` the splits, a list for each
     repeat, on which its configuration is chosen. `names` are what the user calls the folds.
     """
@@ -49,46 +52,22 @@ def seed_for(seed: int, rows: Ints) -> int:
     return zlib.crc32(rows.astype(np.int64).tobytes(), seed) >> 1
 
 
-def stratified(codes: Ints, patients: Ints, count: int, rng: np.random.Generator) -> Ints:
-    """A fold number for each sample, with each class spread as evenly as the patients allow."""
-    names, patient = np.unique(patients, return_inverse=True)
-    count = min(count, len(names))
-    if len(names) == len(codes):
-        shuffled = rng.permutation(len(codes))
-        folds = np.empty(len(codes), np.intp)
-        folds[shuffled[codes[shuffled].argsort(kind="stable")]] = np.arange(len(codes)) % count
-        return folds
-    holds = np.zeros((len(names), codes.max() + 1))
-    np.add.at(holds, (patient, codes), 1)
-    shares = holds / np.maximum(holds.sum(axis=0), 1)
-    shuffled = rng.permutation(len(names))
-    filled, sizes = np.zeros((count, holds.shape[1])), np.zeros(count)
-    home = np.empty(len(names), np.intp)
-    for who in shuffled[(-shares.max(axis=1)[shuffled]).argsort(kind="stable")]:
-        home[who] = fold = np.lexsort((sizes, (filled @ shares[who]).round(12)))[0]
-        filled[fold] += shares[who]
-        sizes[fold] += holds[who].sum()
-    return home[patient]
+def lay_out(data: Dataset, study: Study, paired: bool, check: Callable[[Ints], None]) -> Layout:
+    """Draw the folds of both loops, once `check` has passed the samples that may be trained on.
 
-
-def divide(rows: Ints, folds: Ints) -> list[tuple[Ints, Ints]]:
-    """The training and test rows of each fold."""
-    return [(rows[folds != fold], rows[folds == fold]) for fold in sorted(set(folds.tolist()))]
-
-
-def lay_out(data: Dataset, study: Study) -> Layout:
-    """Draw the folds of both loops."""
+    A `paired` metric, such as AUC, needs two patients in a fold.
+    """
     design, everyone = study.design, np.arange(len(data.X))
-    nest = design.outer == design.inner + 1
+    nest = design.outer in (design.inner + 1, "cohort")
     given = _given_folds(data, design)
-    if given is not None and (tested := _test_part(given)) is not None:
+    if data.folds is not None and given is not None and (tested := _test_part(given)) is not None:
         train, test = everyone[~tested], everyone[tested]
-        _check_classes(data, train)
-        fold = Fold(0, 0, train, test, _inner_folds(data, study, train))
+        check(train)
+        fold = Fold(0, 0, train, test, _inner_folds(data, study, train, paired))
         design = design.model_copy(update={"repeats": 1})
         return Layout(design, [fold], [], train, [fold.inner], np.arange(1))
 
-    _check_classes(data, everyone)
+    check(everyone)
     patients = int(data.patients.max()) + 1
     if given is not None:
         assignments = [np.unique(given, return_inverse=True)[1]]
@@ -106,9 +85,13 @@ def lay_out(data: Dataset, study: Study) -> Layout:
     for repeat, assignment in enumerate(assignments):
         choosing.append(divide(everyone, assignment))
         for number, (train, test) in enumerate(choosing[-1]):
-            inner = divide(train, assignment[train]) if nest else _inner_folds(data, study, train)
+            inner = (
+                divide(train, assignment[train])
+                if nest
+                else _inner_folds(data, study, train, paired)
+            )
             folds.append(Fold(repeat, number, train, test, inner))
-    pairs = _pair_folds(data, study) if count == patients else []
+    pairs = _pair_folds(data, study, paired) if count == patients else []
     resolved = Design(
         outer=design.outer if isinstance(design.outer, str) and data.folds is None else count,
         inner=count - 1 if nest else design.inner,
@@ -118,28 +101,30 @@ def lay_out(data: Dataset, study: Study) -> Layout:
     return Layout(resolved, folds, pairs, everyone, choosing, names)
 
 
-def _inner_folds(data: Dataset, study: Study, train: Ints) -> list[tuple[Ints, Ints]]:
+def _inner_folds(data: Dataset, study: Study, train: Ints, paired: bool) -> list[tuple[Ints, Ints]]:
     patients, count = len(set(data.patients[train].tolist())), study.design.inner
     if patients < 2:
-        copies = " Samples with identical values count as one patient." if data.copies else ""
+        copies = " Copies of a sample count as one patient." if data.copies else ""
         raise GemsError(
             f"A fold leaves only one patient to train on. Add patients, or use more folds.{copies}"
         )
     rng = np.random.default_rng(seed_for(study.seed, train))
-    if study.metric == "auc":  # which needs a pair within a fold
+    if paired:
         count = min(count, max(2, patients // 2))
     folds = stratified(data.codes[train], data.patients[train], count, rng)
     return divide(train, folds)
 
 
-def _pair_folds(data: Dataset, study: Study) -> list[Fold]:
+def _pair_folds(data: Dataset, study: Study, paired: bool) -> list[Fold]:
     """Leave-pair-out: each fold holds one patient of every class, until all have been out."""
     rng = np.random.default_rng(study.seed)
-    members = [np.unique(data.patients[data.codes == c]) for c in range(len(data.classes))]
+    members = [np.unique(data.patients[data.codes == c]) for c in np.unique(data.codes)]
+    if len(members) == 1:
+        members = np.array_split(rng.permutation(members[0]), 2)
     longest = max(map(len, members))
     chosen = {
         frozenset(together.tolist()): None
-        for _ in range(AUC_PAIRINGS if study.metric == "auc" else 1)
+        for _ in range(PAIRINGS if paired else 1)
         for together in np.column_stack([np.resize(rng.permutation(m), longest) for m in members])
     }
     folds = []
@@ -147,21 +132,25 @@ def _pair_folds(data: Dataset, study: Study) -> list[Fold]:
         out = np.isin(data.patients, list(together))
         train = np.flatnonzero(~out)
         if len(set(data.patients[train].tolist())) > 1:
-            inner = _inner_folds(data, study, train)
+            inner = _inner_folds(data, study, train, paired)
             folds.append(Fold(0, number, train, np.flatnonzero(out), inner))
     return folds
 
 
 def _given_folds(data: Dataset, design: Design) -> Labels | None:
-    """The user's folds, or the batches for leave-one-batch-out, once they are known to be sound."""
+    """The user's folds, or the batches or cohorts to leave out, once they are known to be sound."""
     given, what = data.folds, "fold"
-    if design.outer == "batch":
-        if data.batches is None or given is not None:
-            raise GemsError('outer = "batch" needs the batch column (--batch), and no --folds.')
-        given, what = data.batches, "batch"
+    if design.outer in ("batch", "cohort"):
+        what = str(design.outer)
+        given = data.batches if what == "batch" else data.cohorts
+        if given is None or data.folds is not None:
+            needs = (
+                f"the batch column ({setting('batch')})" if what == "batch" else "several tables"
+            )
+            raise GemsError(f"{setting('outer', what)} needs {needs}, and no {setting('folds')}.")
     if given is None:
         return None
-    if given.dtype.kind in "OU":
+    if given.dtype.kind in "OU" and what != "cohort":
         given = np.array([str(value).strip() for value in given])
         if all(value.isdecimal() for value in given):
             given = given.astype(np.intp)
@@ -211,17 +200,4 @@ def _test_part(given: Labels) -> Labels | None:
     return None
 
 
-def _check_classes(data: Dataset, rows: Ints) -> None:
-    pairs = set(zip(data.codes[rows].tolist(), data.patients[rows].tolist(), strict=True))
-    sizes = np.bincount([code for code, _ in pairs], minlength=len(data.classes))
-    if np.count_nonzero(sizes) < 2:
-        raise GemsError(
-            f"Every training sample has the diagnosis '{data.classes[sizes.argmax()]}', and at "
-            "least two classes are needed. Check that --target names the diagnosis column."
-        )
-    if (sizes == 1).any():
-        raise GemsError(
-            "A class needs at least two patients, one to learn from and one to test, and these "
-            f"have one: {listed(data.classes[sizes == 1])}. Drop or merge them, or add patients. "
-            "If they are not diagnoses, name the right column with --target."
-        )
+AUC_PAIRINGS = PAIRINGS  # TEMPORARY

@@ -3,58 +3,105 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gemsdx.arrays import Array, Floats, Ints, Labels
 from gemsdx.contracts.bases import Classifier, Selection
+from gemsdx.contracts.outcome import Outcome
+from gemsdx.data.features import Features
+from gemsdx.engine.clinical import Column, Terms
+
+
+class Fitted(NamedTuple):
+    """A classifier that was fitted on `width` features, then the clinical `terms`.
+
+    If it gives weight to only some of those features, `used` are their places.
+    """
+
+    classifier: Classifier
+    terms: Terms | None
+    used: Ints | None
+    width: int
+    holds_samples: bool
 
 
 @dataclass(eq=False)
 class Model:
-    """Its methods take samples by `genes`, as NumPy arrays or as arrays being traced to ONNX.
+    """Its methods take NumPy arrays, or arrays that are being traced to ONNX.
 
-    `inputs`, `rows` and `codes` place its genes, training samples and classes in the dataset.
-    `selected` are the genes that reach the classifier, best first; after a normalizer that mixes
-    genes they are fewer than `genes`. `offsets` is the operating point, if the study asks for one.
+    A sample is a value for each of `genes`, then one for each of the `clinical` columns: a number,
+    or a place in the column's levels. NaN is missing. `inputs`, `rows` and `codes` place its genes,
+    training samples and classes in the dataset. `used` are the features that reach the classifier,
+    best first, and `head` is what the outcome fitted on held-out scores.
     """
 
     genes: list[str]
     inputs: Ints
-    selected: list[str]
+    clinical: list[Column]
+    used: Features
+    outcome: Outcome
     classes: Labels
     codes: Ints
     fill: Floats
     steps: list[Any]
-    classifier: Classifier
+    fitted: Fitted
     rows: Ints
     warnings: list[str] = field(default_factory=list)
-    offsets: Floats | None = None
+    head: Any = None
+
+    @property
+    def classifier(self) -> Classifier:
+        """The fitted classifier."""
+        return self.fitted.classifier
+
+    @property
+    def selected(self) -> list[str]:
+        """The names of the `used` features."""
+        return list(self.used.names)
+
+    @property
+    def holds_samples(self) -> bool:
+        """Whether the values of single training samples could be read from it."""
+        kept = any(getattr(step, "holds_samples_", False) for step in self.steps)
+        return kept or self.fitted.holds_samples
 
     def impute(self, X: Array) -> Array:
-        """Missing values filled from the training samples."""
+        """The genes, with missing values filled from the training samples."""
         xp = X.__array_namespace__()
-        return xp.where(xp.isnan(X), xp.asarray(self.fill), X)
+        genes = X[:, : len(self.genes)] if self.clinical else X
+        return xp.where(xp.isnan(genes), xp.asarray(self.fill), genes)
 
     def features(self, X: Array) -> Array:
-        """What the classifier receives."""
+        """The `used` features. The clinical columns may be left off."""
         X = self.impute(X)
         for step in self.steps:
             X = step.apply(X)
         return X
 
+    def classify(self, features: Array, X: Array) -> Array:
+        """The scores of some `features`, with the clinical columns that end `X`."""
+        xp = features.__array_namespace__()
+        classifier, terms, used, width, _ = self.fitted
+        if used is not None:
+            places = np.full(width, len(used))
+            places[used] = np.arange(len(used))
+            padded = xp.concat([features, xp.zeros_like(features[:, :1])], axis=1)
+            features = xp.take(padded, xp.asarray(places), axis=1)
+        if terms is not None:
+            features = xp.concat([features, terms.apply(X[:, len(self.genes) :])], axis=1)
+        return classifier.scores(features)
+
     def scores(self, X: Array) -> Array:
-        """Samples x classes, before the operating point."""
-        return self.classifier.scores(self.features(X))
+        """Samples x outputs, before the head."""
+        return self.classify(self.features(X), X)
 
     def predict(self, X: Floats) -> Labels:
-        """The diagnoses."""
+        """The diagnoses, or the predicted values or risks."""
         scores = self.scores(np.asarray(X, dtype=np.float64))
-        labels: Labels = self.classes[
-            np.argmax(scores if self.offsets is None else scores + self.offsets, axis=1)
-        ]
-        return labels
+        found = self.outcome.predict(scores, self.head, self.codes)
+        return self.classes[found] if len(self.classes) else found
 
 
 def assemble(stages: list[tuple[Any, int]], width: int) -> tuple[Ints, list[Any]]:

@@ -9,51 +9,35 @@ import numpy as np
 
 from gemsdx.arrays import Floats, Ints
 from gemsdx.contracts.predictions import Predictions
-from gemsdx.data.dataset import Dataset
 from gemsdx.engine import pipeline
-from gemsdx.engine.choice import Choice, Tested, all_failed, merits, ranked, working
+from gemsdx.engine.choice import Choice, Tested, all_failed, inner_scores, ranked, working
 from gemsdx.engine.executors import Executor, Threads, single_threaded_blas
 from gemsdx.engine.folds import Fold
 from gemsdx.engine.model import Model
 from gemsdx.engine.plan import Plan
-from gemsdx.engine.study import Study
+from gemsdx.engine.search import Search
 from gemsdx.engine.task import Ledger, Scored, score_all
-from gemsdx.outcomes.classes.operating import offsets
-from gemsdx.result import Result
 
 Progress = Callable[[int, int], None]
 
 
-def search(
-    data: Dataset,
-    study: Study | None = None,
-    *,
-    threads: int | None = None,
-    executor: Executor | None = None,
-    progress: Progress | None = None,
-) -> Result:
-    """Choose a model and estimate its performance. Writes no file and logs nothing.
+def carry_out(plan: Plan, executor: Executor, progress: Progress | None = None) -> Search:
+    """Test every outer fold, then build the model.
 
-    `progress` is called with the finished and the total number of training sets; an exception
-    that it raises stops the search.
+    `progress` is called with the finished and the total number of training sets.
     """
-    return carry_out(Plan(data, study), executor or Threads(threads), progress)
-
-
-def carry_out(plan: Plan, executor: Executor, progress: Progress | None = None) -> Result:
-    """`search`, for a caller that has already looked at the plan."""
     ledger = Ledger(plan)
     with single_threaded_blas(), closing(executor(score_all, plan, ledger.tasks)) as results:
         ledger.follow(_reported(results, len(ledger.tasks), progress))
         tested = [_test(plan, ledger, fold) for fold in plan.outer_folds]
         final, model = _build(plan, ledger)
-    return Result(plan, tested, final, model, ledger.warnings, ledger.failures, executor)
+    return Search(plan, tested, final, model, ledger.warnings, ledger.failures)
 
 
 def _test(plan: Plan, ledger: Ledger, fold: Fold) -> Tested:
     """Figure 6: choose on the fold's training samples alone, then test the choice on the fold."""
     inner = _cross_validate(plan, ledger, fold.inner)
-    values = merits(plan, inner)
+    values = inner_scores(plan, inner)
     outer = ledger.scores(fold.train, fold.test)
     for best in ranked(plan, values, working(outer)).tolist():
         return Tested(fold, _choice(plan, best, values, inner), outer)
@@ -63,7 +47,7 @@ def _test(plan: Plan, ledger: Ledger, fold: Fold) -> Tested:
 def _build(plan: Plan, ledger: Ledger) -> tuple[Choice, Model | None]:
     """Figure 5: choose on the outer folds, then train the choice on every sample."""
     repeats = [_cross_validate(plan, ledger, splits) for splits in plan.choosing]
-    values = np.mean([merits(plan, predictions) for predictions in repeats], axis=0)
+    values = np.mean([inner_scores(plan, predictions) for predictions in repeats], axis=0)
     for best in ranked(plan, values).tolist():
         choice = _choice(plan, best, values, repeats[0])
         if not plan.builds:
@@ -75,7 +59,7 @@ def _build(plan: Plan, ledger: Ledger) -> tuple[Choice, Model | None]:
             ledger.failures[f"{plan.label(best)}: {type(error).__name__}: {error}"] += 1
             values[best] = np.nan
             continue
-        model.offsets = choice.offsets[model.codes]
+        model.head = choice.head
         ledger.warnings.update(set(model.warnings))
         return choice, model
     raise all_failed(ledger.failures)
@@ -88,13 +72,15 @@ def _fit_final(plan: Plan, configuration: int) -> Model:
 def _cross_validate(plan: Plan, ledger: Ledger, splits: list[tuple[Ints, Ints]]) -> Predictions:
     """Figure 4, for every configuration at once."""
     scores = [ledger.scores(train, test) for train, test in splits]
-    return Predictions.pooled(scores, [test for _, test in splits], plan.data.codes)
+    return plan.predictions(scores, [test for _, test in splits])
 
 
 def _choice(plan: Plan, best: int, values: Floats, predictions: Predictions) -> Choice:
     held_out = predictions.of(best)
-    shifts = offsets(plan.study, plan.data.classes, held_out)
-    return Choice(best, values, held_out, float(held_out.sharpness[0, 0]), shifts)
+    head = plan.outcome.head(plan.study, plan.data, held_out)
+    return Choice(
+        best, values, held_out, head, *(head if plan.outcome.name == "classes" else ())
+    )  # TEMPORARY
 
 
 def _reported(results: Iterator[Scored], total: int, progress: Progress | None) -> Iterator[Scored]:

@@ -8,9 +8,13 @@ import numpy as np
 
 from gemsdx.arrays import Floats, Ints
 from gemsdx.catalog.steps import Chain
-from gemsdx.contracts.bases import AffineNormalizer, Selection, Selector
+from gemsdx.catalog.stock import numbered
+from gemsdx.contracts.bases import AffineNormalizer, Normalizer, Selection, Selector
 from gemsdx.contracts.training import TrainingSet
-from gemsdx.engine.model import Model, assemble
+from gemsdx.data.features import Features
+from gemsdx.engine.clinical import join
+from gemsdx.engine.inspection import keeps_samples, weighted_features
+from gemsdx.engine.model import Fitted, Model, assemble
 from gemsdx.engine.plan import Plan
 
 
@@ -49,38 +53,80 @@ def normalize(plan: Plan, raw: TrainingSet, chain: Chain, place: int) -> Prepare
         elif isinstance(stage, AffineNormalizer):
             train = train.scaled(stage.shift_, stage.scale_)
         else:
+            # Looked for in the final fit alone, which holds out no sample.
+            if not train.n_held_out:
+                stage.holds_samples_ = keeps_samples(stage, train)
             signature = stage.signature()
             key = None if signature is None else (link.name, repr(link.points[point]), signature)
-            train = stage.sweep(train, key)
+            normalized = stage.sweep(train, key)
+            train = normalized.with_features(_features(stage, train.features, normalized.n_genes))
         stages.append((stage, width))
     return Prepared(train, stages, fill)
 
 
-def prepare(plan: Plan, raw: TrainingSet, configuration: int) -> Prepared:
-    """The training set as one configuration's classifier sees it."""
+def _features(stage: Normalizer, given: Features, width: int) -> Features:
+    """What a fitted normalizer says that its `width` outputs are."""
+    speaks = type(stage).get_feature_names_out is not Normalizer.get_feature_names_out
+    if not speaks and width == len(given):
+        return given
+    names = stage.get_feature_names_out(given.names) if speaks else numbered(stage, width)
+    if len(names) != width:
+        raise ValueError(f"it names {len(names):,} outputs, and gives {width:,}")
+    if width == len(given) and np.array_equal(names, given.names):
+        return given
+    return given.after(names, stage.feature_sources())
+
+
+def _selected(plan: Plan, raw: TrainingSet, configuration: int) -> Prepared:
     (chain, link_place), (selector, place), _ = plan.configurations[configuration]
     train, stages, fill = normalize(plan, raw, plan.normalizers[chain], link_place)
     step = plan.selectors[selector].only(place)
-    selection = step.select(train)[0] if train.n_classes > 1 else Selection(None)
+    selection = Selection(None) if train.one_class else step.select(train)[0]
     return Prepared(train.take(*selection), [*stages, (selection, train.n_genes)], fill)
+
+
+def _learn(plan: Plan, given: Prepared, configuration: int) -> tuple[Prepared, Fitted]:
+    """The fitted classifier, and the training set less the features that it gives no weight."""
+    entry, place = plan.configurations[configuration].classifier
+    step, (joined, terms) = plan.classifiers[entry], join(given.train, plan.clinical)
+    classifier = step.fit(joined, place)
+    step.linear = hasattr(classifier, "coef_")
+    used = weighted_features(classifier, joined)
+    fitted = Fitted(classifier, terms, used, given.train.n_genes, keeps_samples(classifier, joined))
+    if used is None:
+        return given, fitted
+    *stages, (chosen, width) = given.stages
+    genes = used if chosen.genes is None else chosen.genes[used]
+    narrowed = Selection(genes, None if chosen.weights is None else chosen.weights[used])
+    return Prepared(given.train.take(used), [*stages, (narrowed, width)], given.fill), fitted
+
+
+def prepare(plan: Plan, raw: TrainingSet, configuration: int) -> Prepared:
+    """The features that one configuration's classifier uses, but for the clinical terms."""
+    prepared = _selected(plan, raw, configuration)
+    step = plan.classifiers[plan.configurations[configuration].classifier[0]]
+    if step.linear is False or raw.one_class:
+        return prepared
+    return _learn(plan, prepared, configuration)[0]
 
 
 def fit(plan: Plan, rows: Ints, configuration: int) -> Model:
     """Fit one configuration on some samples."""
     raw = plan.training_set(rows)
-    train, stages, fill = prepare(plan, raw, configuration)
-    entry, place = plan.configurations[configuration].classifier
+    (train, stages, fill), fitted = _learn(plan, _selected(plan, raw, configuration), configuration)
     inputs, steps = assemble(stages, train.n_genes)
-    names = plan.data.genes
+    classified = raw.target is None
     return Model(
-        genes=[names[gene] for gene in inputs.tolist()],
+        genes=plan.features.names[inputs].tolist(),
         inputs=inputs,
-        selected=[] if train.genes is None else [names[gene] for gene in train.genes.tolist()],
-        classes=plan.data.classes[raw.samples.classes],
+        clinical=plan.clinical,
+        used=train.features,
+        outcome=plan.outcome,
+        classes=plan.data.classes[raw.samples.classes] if classified else np.zeros(0, str),
         codes=raw.samples.classes,
         fill=(raw.mean if fill is None else fill)[inputs],
         steps=steps,
-        classifier=plan.classifiers[entry].fit(train, place),
+        fitted=fitted,
         rows=rows,
         warnings=raw.samples.warnings,
     )

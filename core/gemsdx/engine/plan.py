@@ -3,24 +3,29 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gemsdx.arrays import Ints
+from gemsdx.arrays import Floats, Ints, Labels
 from gemsdx.caching import once
-from gemsdx.catalog.discovery import Origin, catalog
+from gemsdx.catalog.discovery import Origin, catalog, outcome_named
 from gemsdx.catalog.parameters import check_count
 from gemsdx.catalog.steps import Chain, ClassifierStep, SelectorStep, Step
+from gemsdx.catalog.stock import outcomes_of
 from gemsdx.contracts.bases import Shape
 from gemsdx.contracts.hooks import Metric
-from gemsdx.contracts.training import Samples, Table, TrainingSet
+from gemsdx.contracts.predictions import Predictions
+from gemsdx.contracts.training import Matrix, Samples, TrainingSet
 from gemsdx.data.dataset import Dataset
+from gemsdx.data.features import Features
+from gemsdx.engine import clinical
 from gemsdx.engine.folds import Fold, Layout, lay_out, seed_for
 from gemsdx.engine.study import Entry, Study
-from gemsdx.errors import GemsError
-from gemsdx.outcomes.classes import operating
+from gemsdx.errors import GemsError, listed, setting
+
+_NOUNS = {"classes": "diagnoses", "continuous": "a continuous outcome", "survival": "survival"}
 
 
 class Configuration(NamedTuple):
@@ -32,7 +37,22 @@ class Configuration(NamedTuple):
 
 
 class Plan:
-    """Everything that is settled before a search starts. Bad studies are refused here."""
+    """Everything that is settled before a search starts. Bad studies are refused here.
+
+    Parameters
+    ----------
+    data : Dataset
+    study : Study, optional
+        What it leaves out is taken from the preset that suits the data.
+
+    Examples
+    --------
+    >>> import gemsdx
+    >>> from gemsdx.simulate import cohort
+    >>> plan = gemsdx.Plan(cohort(40, 100, 2), gemsdx.Study(design={"outer": 4}))
+    >>> plan.training_sets
+    10
+    """
 
     def __init__(self, data: Dataset, study: Study | None = None) -> None:
         study = Study() if study is None else study
@@ -40,19 +60,18 @@ class Plan:
             raise GemsError("Give the data as gemsdx.Dataset(X, y) or gemsdx.read(path).")
         if not isinstance(study, Study):
             raise GemsError("Give the study as gemsdx.Study(...) or gemsdx.Study.load(path).")
-        if blockers := data.source.get("blockers"):
-            raise GemsError(" ".join(blockers))
+        if data.blockers:
+            raise GemsError(" ".join(data.blockers))
+        self.outcome = outcome_named(data.outcome)
+        self.target = self.outcome.target(data)
+        several = data.cohorts is not None and len(set(data.cohorts.tolist())) > 1
+        study = study.suited(data.outcome, several, data.folds is not None)
         self.data, self._given = data, study
         self.metric: Metric = catalog().find("metrics", study.metric)
-        if self.metric.by_class:
-            raise GemsError(
-                f"'{study.metric}' has a value for each class, so it cannot choose a model. "
-                "Use balanced-accuracy, or name a positive class and a target sensitivity."
-            )
-        operating.check(study, data.classes)
+        self._check_metric()
         self.layout = self._lay_out(study)
         smallest = min(len(train) for fold in self.layout.folds for train, _ in fold.inner)
-        shape = Shape(smallest, data.X.shape[1], len(data.classes))
+        shape = Shape(smallest, data.X.shape[1], self.target.width)
         self.normalizers = _distinct(Chain(e.name, e.params, shape) for e in study.normalizers)
         self.selectors = _distinct(SelectorStep(e.name, e.params, shape) for e in study.selectors)
         self.classifiers = _distinct(
@@ -61,14 +80,44 @@ class Plan:
         self._stages = (self.normalizers, self.selectors, self.classifiers)
         self.size = int(np.prod([sum(map(len, stage)) for stage in self._stages], dtype=float))
         check_count(self.size)
-        self.table = Table(data.X)
+        self._check_steps()
+        self.table, self.features = Matrix(data.X), Features(data.genes)
+        self.clinical, self.clinical_values = clinical.encode(data)
         self.complete = not np.isnan(data.X.sum())
-        self.batches = (
-            None if data.batches is None else np.unique(data.batches, return_inverse=True)[1]
-        )
+        self.batches, self.cohorts = _numbered(data.batches), _numbered(data.cohorts)
 
     def _lay_out(self, study: Study) -> Layout:
-        return lay_out(self.data, study)
+        def check(rows: Ints) -> None:
+            self.outcome.check(study, self.data, rows)
+
+        return lay_out(self.data, study, self.metric.within_fold, check)
+
+    @property
+    def metrics(self) -> list[Metric]:
+        """The installed metrics that measure this outcome."""
+        installed = catalog().plugins["metrics"].values()
+        return [metric for metric in installed if self.outcome.name in metric.outcomes]
+
+    def _check_metric(self) -> None:
+        if self.metric.by_class:
+            problem = "has a value for each class, so it cannot choose a model"
+        elif self.metric not in self.metrics:
+            problem = f"does not measure {_NOUNS[self.outcome.name]}"
+        else:
+            return
+        choices = listed(metric.name for metric in self.metrics if not metric.by_class)
+        raise GemsError(f"'{self.metric.name}' {problem}. Set {setting('metric')} to: {choices}.")
+
+    def _check_steps(self) -> None:
+        outcome = self.outcome.name
+        for step in self.steps:
+            if outcome not in outcomes_of(step.kind, step.plugin):
+                offered = catalog().plugins[step.kind]
+                fitting = [k for k, v in offered.items() if outcome in outcomes_of(step.kind, v)]
+                raise GemsError(
+                    f"The {step.kind[:-1]} '{step.name}' is not made for {_NOUNS[outcome]}. Choose "
+                    f"{setting(step.kind)} from: {listed(fitting, 30)}."
+                )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Plan, (self.data, self._given)
@@ -136,7 +185,7 @@ class Plan:
 
     @property
     def outer_folds(self) -> list[Fold]:
-        """The folds of the outer loop, then any that only give AUC its pairs."""
+        """The folds of the outer loop, then any that only give a metric its pairs."""
         return [*self.layout.folds, *self.layout.pairs] if self.estimates else []
 
     @property
@@ -162,18 +211,45 @@ class Plan:
         """How many models the search builds."""
         return self.training_sets * self.size + self.builds
 
+    def samples(self, train: Ints, held_out: Ints | None = None) -> Samples:
+        """What a training set may know of its samples."""
+
+        def own(values: Any) -> Any:
+            return None if values is None else values[train]
+
+        data, target = self.data, self.target
+        rows = train if held_out is None else np.concatenate([train, held_out])
+        return Samples(
+            target.codes[train],
+            target.width,
+            data.patients[train],
+            own(self.batches),
+            seed_for(self._given.seed, train),
+            target=own(target.values),
+            events=own(target.events),
+            strata=None if target.values is None else data.codes[train],
+            cohorts=own(self.cohorts),
+            clinical=self.clinical_values[rows] if self.clinical else None,
+        )
+
     def training_set(self, train: Ints, held_out: Ints | None = None) -> TrainingSet:
         """The raw values of some samples, and of others to score."""
-        data = self.data
-        samples = Samples(
-            data.codes[train],
-            len(data.classes),
-            data.patients[train],
-            None if self.batches is None else self.batches[train],
-            seed_for(self._given.seed, train),
-        )
         rows = train if held_out is None else np.concatenate([train, held_out])
-        return TrainingSet(self.table, rows, samples, self.table.columns)
+        return TrainingSet(self.table, rows, self.samples(train, held_out), self.features)
+
+    def inputs(self, rows: Ints, genes: Ints) -> Floats:
+        """Some samples as a model of these genes takes them: the genes, then clinical columns."""
+        return np.hstack([self.data.X[np.ix_(rows, genes)], self.clinical_values[rows]])
+
+    def predictions(
+        self, scores: Sequence[Floats], rows: Sequence[Ints], heads: Sequence[Any] | None = None
+    ) -> Predictions:
+        """Some folds' scores of their held-out `rows`, as metrics receive them."""
+        return self.outcome.predictions(self.study, self.data, scores, rows, heads)
+
+
+def _numbered(names: Labels | None) -> Ints | None:
+    return None if names is None else np.unique(names, return_inverse=True)[1]
 
 
 def label(entry: dict[str, Any]) -> str:

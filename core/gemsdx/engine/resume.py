@@ -20,11 +20,11 @@ from gemsdx.catalog.parameters import prototype
 from gemsdx.catalog.steps import Step
 from gemsdx.engine.executors import Executor
 from gemsdx.engine.plan import Plan
-from gemsdx.engine.task import Scored, score_all
+from gemsdx.engine.task import Scored
 
 
 class Resumable:
-    """An executor that saves what another has finished, and does not ask for it again.
+    """An executor for one search, which saves what another has finished and asks for it only once.
 
     A search that ends within `patience` seconds writes nothing. `resumed` counts the training sets
     that were found finished. Call `clear` once the result is safe.
@@ -35,31 +35,27 @@ class Resumable:
         self.resumed = 0
         self._used: set[Path] = set()
 
-    def __call__(
-        self, function: Callable[[Any, Any], Any], context: Any, tasks: Sequence[Any]
-    ) -> Generator[Any, None, None]:
-        if function is score_all:
-            return self._search(context, tasks)
-        return self.executor(function, context, tasks)
-
     def clear(self) -> None:
         """Delete what was saved for this executor's searches."""
         for folder in self._used:
             shutil.rmtree(folder, ignore_errors=True)
 
-    def _search(self, plan: Plan, tasks: Sequence[Any]) -> Generator[Scored, None, None]:
+    def __call__(
+        self, function: Callable[[Any, Any], Any], context: Any, tasks: Sequence[Any]
+    ) -> Generator[Any, None, None]:
+        plan: Plan = context
         code = plan.origins, [_edited(step) for step in plan.steps], np.__version__
-        identity = repr((plan.data.digest, plan.study.model_dump(), code))
+        identity = repr((type(plan).__name__, plan.data.digest, plan.study.model_dump(), code))
         folder = self.folder / hashlib.sha256(identity.encode()).hexdigest()[:32]
         self._used.add(folder)
         saved = {int(path.stem) for path in folder.glob("*.npz")}
         self.resumed = len(saved)
         missing = [task for place, task in enumerate(tasks) if place not in saved]
         unsaved, start = {}, time.monotonic()
-        with closing(self.executor(score_all, plan, missing)) as fresh:
+        with closing(self.executor(function, plan, missing)) as fresh:
             for place, task in enumerate(tasks):
                 if place in saved:
-                    yield _load(folder / f"{place}.npz") or score_all(plan, task)
+                    yield _load(folder / f"{place}.npz") or function(plan, task)
                     continue
                 scored = next(fresh)
                 if not scored.failures:  # whose cause may be gone by the next try

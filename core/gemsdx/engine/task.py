@@ -12,16 +12,17 @@ from gemsdx.arrays import Floats, Ints
 from gemsdx.catalog.steps import Chain, ClassifierStep, SelectorStep, Step
 from gemsdx.contracts.bases import Selection
 from gemsdx.contracts.training import TrainingSet
+from gemsdx.engine.clinical import join
 from gemsdx.engine.pipeline import normalize
 from gemsdx.engine.plan import Plan, label
-from gemsdx.errors import GemsError
+from gemsdx.errors import GemsError, setting
 
 # The Gram matrices of one batch stay in the second-level cache.
 _BATCH_VALUES = 2**16
 
 
 class Scored(NamedTuple):
-    """Configurations x held-out samples x classes, NaN where a configuration failed, and why."""
+    """Configurations x held-out samples x outputs, NaN where a configuration failed, and why."""
 
     scores: Floats
     warnings: list[str]
@@ -37,6 +38,8 @@ def score_all(plan: Plan, split: tuple[Ints, Ints]) -> Scored:
     failures: list[str] = []
     for place, trains in _batches(plan, raw, failures):
         start = 0
+        if plan.clinical:
+            trains = [join(train, plan.clinical)[0] for train in trains]
         for step in plan.classifiers:
             out = scores[place : place + len(trains), start : start + len(step)]
             _sweep(step, trains, out, failures)
@@ -73,7 +76,7 @@ def _batches(
 def _select(
     step: SelectorStep, train: TrainingSet, failures: list[str]
 ) -> Sequence[Selection | None]:
-    if train.n_classes == 1:
+    if train.one_class:
         return [Selection(None)] * len(step)
     try:
         return step.select(train)
@@ -103,7 +106,9 @@ def _sweep(
 
 def _failure(step: Step | Chain, place: int, error: Exception) -> str:
     if isinstance(error, MemoryError):
-        raise GemsError("The search ran out of memory. Use fewer threads or fewer genes.") from None
+        raise GemsError(
+            f"The search ran out of memory. Use fewer {setting('threads')} or genes."
+        ) from None
     return f"{label({'name': step.name, **step.points[place]})}: {type(error).__name__}: {error}"
 
 
@@ -129,7 +134,7 @@ class Ledger:
         self._arriving = zip(self.tasks, results, strict=True)
 
     def scores(self, train: Ints, test: Ints) -> Floats:
-        """Configurations x `test` x classes, from models fitted on `train`."""
+        """Configurations x `test` x outputs, from models fitted on `train`."""
         key = train.tobytes()
         while key not in self._ready:
             (rows, held_out), scored = next(self._arriving)

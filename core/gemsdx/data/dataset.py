@@ -12,6 +12,7 @@ from typing import Any, get_args
 import numpy as np
 
 from gemsdx.arrays import Bools, Floats, Ints, Labels
+from gemsdx.data.copies import find_copies
 from gemsdx.data.frames import take_apart
 from gemsdx.data.names import barcode
 from gemsdx.data.provenance import OutcomeName, Provenance, ReadOptions, Site
@@ -24,8 +25,6 @@ _ABOUT = ("outcome", "columns", "covariates", "clinical", "notes", "blockers", "
 _PARTS = ("X", "genes", "samples", *_PER_SAMPLE, *_ABOUT)
 # A continuous outcome is stratified by up to this many quantiles, of at least as many samples.
 _QUANTILES = 10
-# Samples with fewer distinct values than this can be identical by chance.
-_TELLING_VALUES = 5
 _SPLIT = re.compile(
     r"(?P<train>train|discovery|learning|derivation|development)"
     r"|(?P<test>test|h[oe]ld.?out|eval|external|replication)|(?P<validation>val(id|$|[\W_]))",
@@ -289,18 +288,9 @@ class Dataset:
 
     @cached_property
     def copies(self) -> list[list[int]]:
-        """The sets of samples whose values are identical."""
-        sets = [list(range(len(self.X)))]
-        # A few genes tell nearly all samples apart; only the rest are compared in full.
-        for step in (max(1, self.X.shape[1] // 32), 1):
-            alike: dict[bytes, list[int]] = {}
-            for i in (i for found in sets for i in found):
-                values = (
-                    np.nan_to_num(self.X[i, ::step], nan=np.inf) if step == 1 else self.X[i, ::step]
-                )
-                alike.setdefault(hashlib.sha1((values + 0.0).data).digest(), []).append(i)
-            sets = [found for found in alike.values() if len(found) > 1]
-        return [found for found in sets if len(np.unique(self.X[found[0]])) >= _TELLING_VALUES]
+        """The sets of samples whose values are identical, or nearly so."""
+        diagnoses = self.y if self.outcome == "classes" else None
+        return find_copies(self.X, [diagnoses, self.batches], self.cohorts)
 
     @cached_property
     def patients(self) -> Ints:
@@ -346,14 +336,17 @@ class Dataset:
         )
         copy._settle_outcome()
         copy._check_columns()
+        if "copies" in vars(self) and changes.keys().isdisjoint(("y", "batches", "cohorts")):
+            copy.copies = self.copies
         return copy
 
     def take(self, samples: Any = None, genes: Any = None) -> Dataset:
         """The given samples and genes, each named by indices or a mask."""
         changes: dict[str, Any] = {}
-        X = self.X
+        X, copies = self.X, self.copies
         if samples is not None:
             rows = np.arange(len(X))[samples]
+            copies = [np.flatnonzero(np.isin(rows, same)).tolist() for same in copies]
             X = X[rows]
             changes = {k: v[rows] for k in _PER_SAMPLE if (v := getattr(self, k)) is not None}
             changes["samples"] = [self.samples[i] for i in rows.tolist()]
@@ -362,7 +355,8 @@ class Dataset:
             kept = np.arange(X.shape[1])[genes]
             X = X.take(kept, axis=1)
             changes["genes"] = [self.genes[j] for j in kept.tolist()]
-        return self._with(changes | {"X": X})
+        # The whole table shows copies better than any part of it does.
+        return self._with(changes | {"X": X, "copies": [same for same in copies if len(same) > 1]})
 
     def _with(self, changes: dict[str, Any]) -> Dataset:
         """A copy with parts that need no checking."""
@@ -371,8 +365,6 @@ class Dataset:
         for name in ("covariates", "clinical", "notes", "blockers"):
             setattr(copy, name, list(getattr(copy, name)))
         copy.columns = dict(copy.columns)
-        if copy.X is self.X and "copies" in vars(self):
-            copy.copies = self.copies
         return copy
 
     def __repr__(self) -> str:

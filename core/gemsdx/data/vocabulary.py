@@ -224,6 +224,11 @@ def is_missing(cell: str) -> bool:
     return cell.strip().lower() in _NO_VALUE
 
 
+def count(n: int, noun: str) -> str:
+    """A number of things, for a message."""
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
 def spell(value: float) -> str:
     """A number as a label: 1 and not 1.0."""
     return "" if math.isnan(value) else repr(float(value)).removesuffix(".0")

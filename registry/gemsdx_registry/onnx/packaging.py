@@ -1,16 +1,52 @@
-"""The folder that MLflow loads and serves: code and an ONNX file, and no pickle."""
+"""The code that travels with an ONNX file, and the folder that MLflow serves. No pickle."""
 
 from __future__ import annotations
 
+import ast
 import platform
 import shutil
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
-from gemsdx_registry import runtime
-from gemsdx_registry.tracking.record import ONNX
+from gemsdx_registry.runtime.prediction import ONNX
 
 _CODE, _RUNTIME = "pyfunc.py", "runtime.py"
+_ENTRY, _OURS = "gemsdx_registry.runtime.rows", ("gemsdx", "gemsdx_registry")
+_HEAD = '''"""Applies a gemsdx model with only NumPy and onnxruntime. Start from `Runtime`, at the end.
+
+It is assembled from the modules that gemsdx itself predicts with, and so gives the same rows.
+"""
+
+from __future__ import annotations
+'''
+
+
+def standalone_files() -> dict[str, str]:
+    """The code that applies a model where gemsdx is not installed, by file name."""
+    modules: dict[str, str] = {}
+    _gather(_ENTRY, modules)
+    return {
+        _RUNTIME: "\n\n".join([_HEAD, *modules.values()]),
+        "example.py": Path(__file__).with_name("example.py.txt").read_text("utf-8"),
+    }
+
+
+def _gather(name: str, modules: dict[str, str]) -> None:
+    """Add a module's source, after those of ours that it imports and without those imports."""
+    spec = find_spec(name)
+    assert spec is not None
+    source = Path(str(spec.origin)).read_text("utf-8")
+    dropped: set[int] = set()
+    for node in ast.parse(source).body:
+        if isinstance(node, ast.ImportFrom) and node.module:
+            ours = node.module.partition(".")[0] in _OURS
+            if ours and node.module not in modules:
+                _gather(node.module, modules)
+            if ours or node.module == "__future__":
+                dropped.update(range(node.lineno, (node.end_lineno or node.lineno) + 1))
+    lines = (line for at, line in enumerate(source.splitlines(True), 1) if at not in dropped)
+    modules[name] = f"# {name}\n{''.join(lines)}"
 
 
 def write_model(model: bytes, folder: str | Path) -> None:
@@ -25,7 +61,7 @@ def write_model(model: bytes, folder: str | Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / ONNX).write_bytes(model)
     shutil.copyfile(Path(__file__).with_name(_CODE), folder / _CODE)
-    shutil.copyfile(runtime.__file__, folder / _RUNTIME)
+    (folder / _RUNTIME).write_text(standalone_files()[_RUNTIME], "utf-8")
     needs = [f"{name}>={version(name)}" for name in ("mlflow", "onnxruntime")] + ["numpy", "pandas"]
     python = platform.python_version()
     files = {

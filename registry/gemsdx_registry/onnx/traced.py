@@ -12,6 +12,8 @@ from functools import partial
 from typing import Any
 
 import ndonnx as ndx
+import onnx
+import spox
 import spox.opset.ai.onnx.v21 as op
 
 _BINARY = "add sub mul truediv floordiv mod pow and or xor lshift rshift"
@@ -39,6 +41,18 @@ class Traced:
 
     def __rmatmul__(self, other: Any) -> Any:
         return _NAMESPACE.matmul(other, self)
+
+
+def inlined(model: onnx.ModelProto, *inputs: Traced) -> dict[str, Traced]:
+    """The outputs of another ONNX model, as part of the graph that is being traced."""
+    outputs = spox.inline(model)(*(each.array.unwrap_spox() for each in inputs))
+    tensors = {name: each for name, each in outputs.items() if isinstance(each.type, spox.Tensor)}
+    return {name: Traced(ndx.asarray(each)) for name, each in tensors.items()}
+
+
+def distinct(X: Traced) -> Traced:
+    """The same values as a tensor of their own, which can be given a name."""
+    return Traced(ndx.asarray(op.identity(X.array.unwrap_spox())))
 
 
 def _bare(value: Any) -> Any:

@@ -1,0 +1,100 @@
+"""Why a sample was not called. Each is judged alone, so that no other sample changes its row."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gemsdx.arrays import Floats
+from gemsdx.errors import action, listed
+from gemsdx_registry.runtime.graph import Graph, Outputs
+
+# A slip is named only if undoing it brings a sample from above the first novelty to below the
+# second. Some samples are a little unfamiliar on any scale.
+_FAR, _NEAR = 2.0, 1.5
+# No logarithm of an expression value is this large.
+_LARGEST_LOG = 30
+# A single value is suspected from this many training deviations.
+_WILD = 20
+
+ANOTHER_KIND = "It may be a poor sample, of a kind that training lacked, or from another lab."
+ANOTHER_LAB = f"If they come from another lab or platform, {action('adapt')} makes a version for it."
+_RESCALE = "Give them on the training scale."
+_LOGARITHMS = (
+    f"Its values look like logarithms, and the model was trained on linear values. {_RESCALE}"
+)
+_LINEAR = f"Its values look linear, and the model was trained on logarithms. {_RESCALE}"
+
+
+def reasons(graph: Graph, values: Floats, outputs: Outputs) -> list[str]:
+    """A message for each sample, which is empty if it was called."""
+    found = [""] * len(values)
+    statuses, causes = graph.description["statuses"], list(graph.description["causes"].values())
+    for i in np.flatnonzero(outputs["status"] != statuses.index("called")):
+        if statuses[outputs["status"][i]] == "ambiguous":
+            found[i] = _doubt(graph, values[i], outputs["plausible"][i], outputs["undecided"][i])
+        elif np.isnan(values[i, : len(graph.genes)]).all():
+            found[i] = "It has no value for any of the model's genes."
+        else:
+            slip = _slip(graph, values[i], outputs["novelty"][i])
+            found[i] = slip or f"{causes[outputs['cause'][i]]} {ANOTHER_KIND}"
+    return found
+
+
+def _doubt(graph: Graph, sample: Floats, plausible: Floats, undecided: bool) -> str:
+    names = [name for name, kept in zip(graph.classes, plausible, strict=True) if kept]
+    doubt = f"More than one diagnosis is plausible: {listed(names)}."
+    if not len(gaps := np.flatnonzero(np.isnan(sample))):
+        return doubt
+    lacking = listed([graph.inputs[j] for j in gaps[np.argsort(-graph.signal[gaps])]], 5)
+    missing = f"Missing values could change the diagnosis. Measure {lacking}."
+    return missing if undecided else f"{doubt} {missing}"
+
+
+def _slip(graph: Graph, sample: Floats, novelty: float) -> str | None:
+    """The mistake whose undoing makes the sample familiar, if there is one."""
+    if novelty <= _FAR:
+        return None
+    genes = len(graph.genes)
+    with np.errstate(all="ignore"):
+        guesses = list(_undone(graph, sample[:genes]))
+    if not guesses:
+        return None
+    mended = np.array([np.concatenate([values, sample[genes:]]) for _, values in guesses])
+    left = np.nan_to_num(graph.run(mended)["novelty"], nan=np.inf)
+    return guesses[left.argmin()][0] if left.min() < _NEAR else None
+
+
+def _undone(graph: Graph, sample: Floats) -> Iterator[tuple[str, Floats]]:
+    """The mistakes that the sample's size allows, each with the values as they would have been."""
+    centre, spread = graph.centre[: len(sample)], graph.spread[: len(sample)]
+    seen = ~np.isnan(sample)
+    size, usual = _size(sample[seen]), _size(np.hypot(centre, spread)[seen])
+    if size < min(usual, _LARGEST_LOG):
+        for base in (2.0, np.e, 10.0):
+            yield _LOGARITHMS, base**sample
+        yield _LOGARITHMS, 2**sample - 1
+    if usual < _LARGEST_LOG:
+        # Logarithms that are never negative were taken of one more than the value.
+        shift = 0 if (sample[seen] > 0).all() and (centre < spread).any() else 1
+        for base in (2.0, np.e, 10.0):
+            yield _LINEAR, np.log(np.maximum(sample, 0) + shift) / np.log(base)
+    if size and not 2 / 3 < size / usual < 3 / 2:
+        yield (
+            f"Its values are far {'larger' if size > usual else 'smaller'} than those of training, "
+            f"as in other units. {_RESCALE} {ANOTHER_LAB}",
+            sample * (usual / size),
+        )
+    deviations = np.nan_to_num(np.abs(sample - centre) / (spread + np.median(spread)))
+    if deviations[wildest := deviations.argmax()] > _WILD:
+        yield (
+            f"Its value of {graph.genes[wildest]} is far outside those of training. Check it.",
+            np.where(np.arange(len(sample)) == wildest, centre, sample),
+        )
+
+
+def _size(values: Floats) -> float:
+    """The magnitude that a tenth of the values exceed."""
+    place = int(0.9 * (len(values) - 1))
+    return float(np.partition(np.abs(values), place)[place])

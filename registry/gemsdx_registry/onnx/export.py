@@ -1,142 +1,173 @@
-"""A result's final model as one ONNX file, with all that is needed to apply it by gene name."""
+"""A final model as one ONNX file, with all that is needed to apply it by gene name.
+
+The file holds summaries of the training table, and nothing of any one sample unless the model's
+plugins keep samples, which it then says.
+"""
 
 from __future__ import annotations
 
 import json
-import warnings
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 import gemsdx
-from gemsdx.analyses.site import SitePlan
+from gemsdx.analyses.findings import Findings
 from gemsdx.arrays import Array, Floats, Ints
-from gemsdx.catalog.steps import Step
-from gemsdx.contracts.bases import Classifier, Selector
-from gemsdx.contracts.training import TrainingSet
+from gemsdx.data.dataset import Dataset
+from gemsdx.data.names import lookalikes
+from gemsdx.engine import clinical
 from gemsdx.engine.executors import single_threaded_blas
-from gemsdx.engine.folds import stratified
-from gemsdx.engine.plan import Plan
+from gemsdx.engine.model import Model
 from gemsdx.errors import GemsError
-from gemsdx.outcomes.classes.calling import CAUSES, STATUSES, Caller
-from gemsdx.result import Result
-from gemsdx.trust import caller
-from gemsdx_registry import runtime
-from gemsdx_registry.runtime import fingerprints
+from gemsdx.plain import plain
+from gemsdx_registry.onnx import stages
+from gemsdx_registry.onnx.preflight import check_exportable as check_exportable
+from gemsdx_registry.onnx.tracing import ExportError, checked_graph
+from gemsdx_registry.runtime import recognition
+from gemsdx_registry.runtime.graph import FORMAT, packed
 
-_CHECKED_SAMPLES, _TRIAL_SIZE = 16, 100
+_CHECKED_SAMPLES, _BLOCK_VALUES = 16, 2**18
 
 
-def export(result: Result, name: str | None = None) -> bytes:
-    """The ONNX file, once it has given the Python model's answers."""
-    from gemsdx_registry.onnx.tracing import ExportError, checked_graph
-
-    final = caller(result)
-    model = final.model
-    rows = np.random.default_rng(0).permutation(model.rows)[:_CHECKED_SAMPLES]
-    probes = _like(result.data.X[np.ix_(rows, model.inputs)])
-    probes[-1, ::10] = np.nan
-
-    def outputs(X: Array) -> dict[str, Array]:
-        return final(X)._asdict()
-
+def export(found: Findings, name: str | None = None) -> bytes:
+    """The ONNX file of a search's final model."""
     try:
-        with single_threaded_blas():
-            graph = checked_graph(outputs, probes)
+        return export_caller(found.caller, found.data, name=name)
     except ExportError as error:
-        label = result.plan.label(result.final.configuration)
+        label = found.plan.label(found.final.configuration)
         raise GemsError(f"{label} cannot be exported: {error}. Choose other plugins.") from error
-    stored = {
-        "gemsdx_format": runtime.FORMAT,
-        "name": name,
-        "genes": model.genes,
-        "classes": model.classes.tolist(),
-        "statuses": STATUSES,
-        "causes": list(CAUSES.values()),
-        "training": _training(result.plan, final),
-    }
+
+
+def sketch(found: Findings) -> bytes | None:
+    """What recognises the final model's training samples. It belongs in no export."""
+    model = found.caller.model
+    return recognition.sketch(found.data, model.rows, model.genes)
+
+
+def export_caller(
+    caller: Any,
+    data: Dataset,
+    more: Callable[[list[Any]], dict[str, Any]] = lambda steps: {},
+    **metadata: Any,
+) -> bytes:
+    """The ONNX file of a caller, once it has given the caller's own answers.
+
+    The model's `rows` and `inputs` are places in `data`. `more` gives further metadata from the
+    steps that end in the tensor `transformed`.
+    """
+    model: Model = caller.model
+    codes = clinical.encode(data)[1] if model.clinical else np.empty((len(data.X), 0))
+
+    def inputs(rows: Ints) -> Floats:
+        return np.hstack([data.X[np.ix_(rows, model.inputs)], codes[rows]])
+
+    rng, genes = np.random.default_rng(0), len(model.genes)
+    probes = inputs(rng.permutation(model.rows)[:_CHECKED_SAMPLES])
+    # At a training sample itself, rounding alone can settle a tie.
+    probes[:, :genes] *= rng.uniform(0.99, 1.01, (len(probes), genes))
+    probes[-1, ::10] = np.nan
+    with single_threaded_blas():
+        transform, inner = stages.transform_of(model, probes), {}
+        marked = replace(caller, model=stages.marked(model, len(transform.steps), inner))
+
+        def outputs(X: Array) -> dict[str, Array]:
+            return {**marked(X)._asdict(), **inner}
+
+        graph = checked_graph(outputs, probes, stages.NAMES)
+        stored = {
+            "gemsdx_format": FORMAT,
+            "name": None,
+            "genes": model.genes,
+            "clinical": model.clinical,
+            "description": _description(caller),
+            "holds_samples": model.holds_samples,
+            "transform": transform.formulas,
+            "training": _reading(model, data) | _summaries(model, inputs, data),
+        }
+        stored |= more(transform.steps) | metadata
     del graph.metadata_props[:]
     for key, value in stored.items():
-        graph.metadata_props.add(key=key, value=json.dumps(value, default=str))
+        graph.metadata_props.add(key=key, value=json.dumps(value if key == "genes" else plain(value)))
     graph.producer_name, graph.producer_version = "gemsdx", gemsdx.__version__
     return bytes(graph.SerializeToString())
 
 
-def _like(X: Floats) -> Floats:
-    """New samples near these. At a training sample itself, rounding alone can settle a tie."""
-    return X * np.random.default_rng(0).uniform(0.99, 1.01, X.shape)
+def _description(caller: Any) -> Any:
+    if hasattr(caller, "description"):
+        return caller.description
+    from gemsdx.outcomes.classes.calling import CAUSES, STATUSES
+    from gemsdx_registry.runtime.graph import _from_format_1
+
+    old = {"classes": caller.model.classes.tolist(), "statuses": STATUSES, "causes": CAUSES.values()}
+    return _from_format_1(old | {"training": {"merge": None}})["description"]
 
 
-def _training(plan: Plan, final: Caller) -> dict[str, Any]:
-    """What the model remembers of its training table: summaries and hashes, but no value."""
-    model, data = final.model, plan.data
-    raw = plan.training_set(model.rows).take(model.inputs)
-    with warnings.catch_warnings(action="ignore"):
-        moments = [(np.nanmean(block, 0), np.nanstd(block, 0)) for _, block in raw.blocks()]
-        centre, spread = np.nan_to_num(np.hstack(moments).astype(np.float32)).astype(np.float64)
-        signal = np.nan_to_num(final.profiles.std(axis=0) / spread, posinf=0)
-    if model.selected:
-        signal *= np.isin(model.genes, model.selected)
-    measured = plan.measured if isinstance(plan, SitePlan) else data.X
+def _reading(model: Model, data: Dataset) -> dict[str, Any]:
+    """What it takes to read new tables as the training table was read."""
     genes = set(model.genes)
     return {
-        "merge": data.source.get("merge", "mean"),
-        "repeated": sorted(genes.intersection(data.source.get("repeated", ()))),
-        "lookalikes": runtime.lookalikes(genes, [g for g in data.genes if g not in genes]),
-        "centre": runtime.packed(centre, "<f4"),
-        "spread": runtime.packed(spread, "<f4"),
-        "signal": runtime.packed(signal, "<f2"),
-        "fingerprints": fingerprints.take(measured, model.rows, model.inputs),
+        "reading": data.provenance.reading,
+        "repeated": sorted(genes.intersection(data.provenance.repeated)),
+        "lookalikes": lookalikes(genes, [gene for gene in data.genes if gene not in genes]),
     }
 
 
-def check_exportable(plan: Plan) -> None:
-    """Refuse, before the search, a plugin of another package whose model could not be exported."""
-    origins = plan.origins
-    for step in plan.steps:
-        ours = origins[f"{step.kind}/{step.name.lower()}"].package == "gemsdx"
-        if not ours and not isinstance(step.estimator, Selector):
-            for place in _code_paths(step):
-                _try_export(plan, step, place)
+def _summaries(model: Model, inputs: Callable[[Ints], Floats], data: Dataset) -> dict[str, Any]:
+    """The mean, deviation and signal of each input, and of each feature made from the genes.
+
+    Every summary covers all of the training samples: the difference between a mean of all and a
+    mean of all but one would be that one.
+    """
+    strata = np.zeros(len(data.X), np.intp) if data.y is None else _strata(data)
+    given, made = _Moments(strata.max() + 1), _Moments(strata.max() + 1)
+    for rows in np.array_split(model.rows, 1 + len(model.rows) * len(model.genes) // _BLOCK_VALUES):
+        if len(rows):
+            given.add(values := inputs(rows), strata[rows])
+            made.add(model.features(values), strata[rows])
+    centre, spread, signal = given.summary()
+    if model.used.genes is not None:
+        signal[: len(model.genes)] *= np.isin(model.genes, model.used.names)
+    text = [len(model.genes) + j for j, column in enumerate(model.clinical) if column.levels]
+    centre[text] = np.nan
+    # Most models' features are their genes, whose names are not worth storing twice.
+    names = None if model.selected == model.genes else model.selected
+    return _packed(centre, spread, signal) | {"features": _packed(*made.summary()) | {"names": names}}
 
 
-def _code_paths(step: Step) -> list[int]:
-    """One point of the grid for each way of setting the parameters that are not numbers."""
-    kinds = [
-        repr({k: v for k, v in point.items() if type(v) not in (int, float)})
-        for point in step.points
-    ]
-    return [kinds.index(kind) for kind in dict.fromkeys(kinds)]
+def _strata(data: Dataset) -> Ints:
+    return np.unique(data.y, return_inverse=True)[1] if data.outcome == "classes" else data.codes
 
 
-def _try_export(plan: Plan, step: Step, place: int) -> None:
-    from gemsdx_registry.onnx.tracing import ExportError, checked_graph
-
-    X, y = _trial_data(plan)
-    classifies = isinstance(step.estimator, Classifier)
-    if classifies:
-        X = (X - X.mean(axis=0)) / np.maximum(X.std(axis=0), 1e-9)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            fitted = step.fit(TrainingSet.of(X, y), place)
-            method = fitted.scores if classifies else fitted.apply
-            method(X)
-    except Exception:
-        # That says nothing about exporting: the search reports a plugin that cannot be fitted.
-        return
-    try:
-        checked_graph(lambda given: {"scores": method(given)}, _like(X[:_CHECKED_SAMPLES]))
-    except ExportError as error:
-        raise GemsError(
-            f"No model can be built with '{step.name}', because {error}. It can still be estimated "
-            'and compared: use --task estimate (task = "estimate"), or take it out of the study.'
-        ) from error
+def _packed(centre: Floats, spread: Floats, signal: Floats) -> dict[str, Any]:
+    with np.errstate(over="ignore"):
+        return {
+            "centre": packed(centre, "<f4"),
+            "spread": packed(spread, "<f4"),
+            "signal": packed(signal, "<f2"),
+        }
 
 
-def _trial_data(plan: Plan) -> tuple[Floats, Ints]:
-    """A corner of the data, with every class."""
-    codes = plan.data.codes
-    parts = max(1, min(len(codes) // _TRIAL_SIZE, np.bincount(codes).min() // 2))
-    everyone = np.arange(len(codes))
-    rows = everyone[stratified(codes, everyone, parts, np.random.default_rng(0)) == 0]
-    return np.nan_to_num(plan.data.X[rows, :_TRIAL_SIZE]), codes[rows]
+class _Moments:
+    """Counts, sums and squares by stratum of the values that are not missing, block by block."""
+
+    def __init__(self, strata: int) -> None:
+        self._strata = np.arange(strata)[:, None]
+        self._totals: Any = 0.0
+
+    def add(self, values: Floats, strata: Ints) -> None:
+        members, seen = (self._strata == strata).astype(np.float64), ~np.isnan(values)
+        values = np.where(seen, values, 0)
+        self._totals += np.array([members @ each for each in (seen, values, values * values)])
+
+    def summary(self) -> tuple[Floats, Floats, Floats]:
+        """Each column's mean, its deviation, and the share of that which lies between strata."""
+        counts, sums, squares = self._totals
+        count = np.maximum(counts.sum(axis=0), 1)
+        centre = sums.sum(axis=0) / count
+        variance = np.maximum(squares.sum(axis=0) / count - centre**2, 0)
+        between = (counts * (sums / np.maximum(counts, 1) - centre) ** 2).sum(axis=0) / count
+        signal = np.sqrt(between / np.where(variance > 0, variance, np.inf))
+        return centre, np.sqrt(variance), signal.clip(max=1)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +19,20 @@ def nodes_within(node: onnx.NodeProto) -> Iterator[onnx.NodeProto]:
     for attribute in node.attribute:
         for inner in attribute.g.node:
             yield from nodes_within(inner)
+
+
+def is_linear(function: Callable[[Floats], Floats], X: Floats, tolerance: float = 1e-9) -> bool:
+    """Whether a function of samples is a constant plus weights, near these samples and far off."""
+    rng = np.random.default_rng(0)
+    near = X[rng.integers(len(X), size=4)]
+    far = near + 3 * (np.abs(near) + np.ptp(X, axis=0) + 1) * rng.normal(size=near.shape)
+    with np.errstate(all="ignore"):
+        try:
+            here, there, between = map(function, (near, far, 0.7 * near + 0.3 * far))
+        except ValueError:  # A linear function takes any values.
+            return False
+        error = np.abs(0.7 * here + 0.3 * there - between).max()
+        return bool(error <= tolerance * np.abs([here, there]).max())
 
 
 class Part:
@@ -43,7 +57,7 @@ class Part:
         del self.proto.metadata_props[:]
 
     def __call__(self, *values: Floats) -> Floats:
-        """Give an array for each of `starts`; those for tensors that the model lacks are ignored."""
+        """Give an array for each of `starts`. Any more are ignored."""
         given = dict(zip(self.starts, map(np.ascontiguousarray, values), strict=False))
         found: Floats = self._session.run(None, given)[0]
         return found

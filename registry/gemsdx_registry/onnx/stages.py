@@ -1,0 +1,85 @@
+"""Named places inside a model's graph, from which it can be explained, written out and adapted."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gemsdx.arrays import Array, Floats
+from gemsdx.engine.model import Model
+from gemsdx_registry.onnx.traced import Traced, distinct, inlined
+from gemsdx_registry.runtime.graph import CLINICAL, COMPLETE, FEATURES, RAW_SCORES, TRANSFORMED
+from gemsdx_registry.runtime.parts import Part, is_linear
+
+NAMES = (COMPLETE, TRANSFORMED, FEATURES, CLINICAL, RAW_SCORES)
+
+
+class Transform(NamedTuple):
+    """A model's first `steps`, which end with the last that is not linear.
+
+    `formulas` says for each what it does to a gene, or is None where that is not known.
+    """
+
+    steps: list[Any]
+    formulas: list[str | None]
+
+
+def transform_of(model: Model, X: Floats) -> Transform:
+    """Find the steps that are not linear, by trying them on some samples."""
+    values, count = model.impute(X), 0
+    for place, step in enumerate(model.steps):
+        if not is_linear(step.apply, values):
+            count = place + 1
+        values = step.apply(values)
+    steps = model.steps[:count]
+    return Transform(steps, [getattr(step, "formula", lambda: None)() for step in steps])
+
+
+def marked(model: Model, transformed_after: int, found: dict[str, Array]) -> Model:
+    """A copy of the model that puts the tensors of `NAMES` into `found` while it is traced."""
+
+    class Mark(NamedTuple):
+        name: str
+        before: Any = None
+        after: Any = None
+
+        def apply(self, X: Array) -> Array:
+            X = X if self.before is None else self.before(X)
+            if isinstance(X, Traced) and RAW_SCORES not in found:
+                X = found[self.name] = distinct(X)
+            return X if self.after is None else self.after(X)
+
+        scores = apply
+
+    first, rest = model.steps[:transformed_after], model.steps[transformed_after:]
+    steps = [Mark(COMPLETE), *first, Mark(TRANSFORMED), *rest, Mark(FEATURES)]
+    terms = model.fitted.terms
+    marks: dict[str, Any] = {
+        "classifier": Mark(RAW_SCORES, before=model.classifier.scores),
+        "terms": None if terms is None else Mark(CLINICAL, after=terms.apply),
+    }
+    return replace(model, steps=steps, fitted=model.fitted._replace(**marks))
+
+
+class Stretch:
+    """A stretch of a finished model's graph, as a function for NumPy and for tracing alike."""
+
+    def __init__(self, model: bytes, starts: list[str], end: str) -> None:
+        self._part, self._end = Part(model, starts, end), end
+
+    def __call__(self, *values: Array) -> Array:
+        if isinstance(values[0], np.ndarray):
+            return self._part(*values)
+        return inlined(self._part.proto, *values[: len(self._part.starts)])[self._end]
+
+
+def start_of(model: bytes) -> Stretch:
+    """From a model's genes, with none missing, to its transformed values."""
+    return Stretch(model, [COMPLETE], TRANSFORMED)
+
+
+def rest_of(model: bytes) -> Stretch:
+    """From a model's transformed values, and its clinical inputs if any, to its raw scores."""
+    return Stretch(model, [TRANSFORMED, CLINICAL], RAW_SCORES)

@@ -5,8 +5,6 @@ from __future__ import annotations
 import base64
 import json
 import os
-from collections.abc import Sequence
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -27,7 +25,7 @@ CLINICAL, RAW_SCORES = "clinical", "raw_scores"
 # Values given to the graph at once, few enough to stay in the cache.
 _BATCH_VALUES = 2**17
 # Larger values are no more familiar, and their squares would overflow.
-_LARGEST = 1e100
+LARGEST = 1e100
 
 Row: TypeAlias = dict[str, Any]
 Outputs: TypeAlias = dict[str, NDArray[Any]]
@@ -53,6 +51,16 @@ def unpacked(text: str, dtype: str) -> NDArray[Any]:
     return np.frombuffer(base64.b64decode(text), dtype)
 
 
+def summaries(stored: dict[str, Any]) -> tuple[Floats, Floats, Floats]:
+    """Each column's training mean (NaN for text), its deviation, and its signal.
+
+    The signal is the share of the deviation that lies between classes; 0 if it was not selected.
+    """
+    kinds = {"centre": "<f4", "spread": "<f4", "signal": "<f2"}
+    centre, spread, signal = (unpacked(stored[k], kind).astype(float) for k, kind in kinds.items())
+    return centre, spread, signal
+
+
 class Graph:
     """An ONNX file's bytes, opened. Its `metadata` is in today's format, whatever the file's."""
 
@@ -68,6 +76,7 @@ class Graph:
         self.description: dict[str, Any] = self.metadata["description"]
         self.classes: list[Any] = self.description.get("classes", [])
         self.training: dict[str, Any] = self.metadata["training"]
+        self.centre, self.spread, self.signal = summaries(self.training)
         self._outputs = [output.name for output in self._session.get_outputs()]
 
     def run(self, values: Floats) -> Outputs:
@@ -79,25 +88,10 @@ class Graph:
         step = max(1, _BATCH_VALUES // len(self.inputs) // copies)
         batches = (values[start : start + step] for start in range(0, len(values), step))
         parts = [
-            self._session.run(None, {INPUT: np.ascontiguousarray(batch.clip(-_LARGEST, _LARGEST))})
+            self._session.run(None, {INPUT: np.ascontiguousarray(batch.clip(-LARGEST, LARGEST))})
             for batch in batches
         ]
         return dict(zip(self._outputs, map(np.concatenate, zip(*parts, strict=True)), strict=True))
-
-    @cached_property
-    def centre(self) -> Floats:
-        """Each input's training mean; for a clinical column of text, NaN."""
-        return unpacked(self.training["centre"], "<f4").astype(np.float64)
-
-    @cached_property
-    def spread(self) -> Floats:
-        """Each input's training standard deviation."""
-        return unpacked(self.training["spread"], "<f4").astype(np.float64)
-
-    @cached_property
-    def signal(self) -> Floats:
-        """How far each input's class means lie apart, in deviations; 0 if it was not selected."""
-        return unpacked(self.training["signal"], "<f2").astype(np.float64)
 
 
 def _metadata(stored: dict[str, str]) -> dict[str, Any]:

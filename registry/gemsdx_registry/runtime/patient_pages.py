@@ -11,9 +11,11 @@ import numpy as np
 from gemsdx.data.dataset import Dataset
 from gemsdx.errors import GemsError
 from gemsdx.report.page import fill
-from gemsdx_registry.runtime import Row, output
+from gemsdx_registry.runtime import output
 from gemsdx_registry.runtime.explain import Explainer, Explanation
+from gemsdx_registry.runtime.graph import Row
 from gemsdx_registry.runtime.prediction import LoadedModel
+from gemsdx_registry.runtime.rows import figure
 
 
 def render(model: LoadedModel, data: Dataset, rows: list[Row]) -> str:
@@ -37,16 +39,17 @@ def write(model: LoadedModel, data: Dataset, rows: list[Row], place: Path) -> Pa
 
 
 def _explained(model: LoadedModel, data: Dataset, rows: list[Row]) -> list[tuple[Row, Explanation]]:
-    explainer, values = Explainer(model), model.runtime.align(data.genes, data.X)
-    return [
-        (row, explainer.explain(sample, model.classes.index(row["prediction"])))
-        for row, sample in zip(rows, values, strict=True)
-    ]
+    explainer, classes = Explainer(model), model.classes
+    with np.errstate(all="ignore"):
+        return [
+            (row, explainer.explain(sample, classes.index(row["prediction"]) if classes else None))
+            for row, sample in zip(rows, model.values_of(data), strict=True)
+        ]
 
 
 def _document(model: LoadedModel, data: Dataset, patients: list[tuple[Row, Explanation]]) -> str:
-    source = Path(str(data.source.get("path", ""))).name
-    values = {"patients": patients, "model": model, "source": source, "number": _number}
+    source = Path(data.provenance.path or "").name
+    values = {"patients": patients, "model": model, "source": source, "figure": figure}
     return fill("gemsdx_registry.runtime", "patient.html.jinja", **values)
 
 
@@ -58,7 +61,3 @@ def _file_names(samples: list[str]) -> list[str]:
         f"{stem}.html" if uses[stem.casefold()] == 1 else f"{stem}.{number}.html"
         for number, stem in enumerate(stems, 1)
     ]
-
-
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if np.abs(value) >= 100 else f"{value:.3g}"

@@ -15,11 +15,11 @@ from gemsdx.catalog.discovery import catalog
 from gemsdx.contracts.predictions import SMALLEST_PROBABILITY, Predictions
 from gemsdx.data.dataset import Dataset
 from gemsdx.errors import GemsError, listed
+from gemsdx.plain import plain
 from gemsdx.trust.intervals import Interval, Resampler
-from gemsdx_registry import versions
-from gemsdx_registry.runtime import Row, fingerprints, output
-from gemsdx_registry.runtime.prediction import LoadedModel, refusing
-from gemsdx_registry.tracking import record
+from gemsdx_registry.runtime import output
+from gemsdx_registry.runtime.graph import Row
+from gemsdx_registry.runtime.prediction import LoadedModel
 
 _UNLABELLED, _FOREIGN = -1, -2
 
@@ -36,17 +36,31 @@ class Validation:
     metrics: dict[str, Interval]
     sensitivity: dict[str, Interval]
     sentences: list[str]
+    overlap_checked: bool
+
+    @property
+    def better_than_chance(self) -> bool:
+        return self.metrics["auc"].low > 0.5 if "auc" in self.metrics else False
+
+    def to_dict(self) -> dict[str, Any]:
+        names = "samples metrics sensitivity sentences overlap_checked better_than_chance"
+        trained = [row["sample"] for row in self.rows if row["trained_on"]]
+        return dict(plain({k: getattr(self, k) for k in names.split()}), trained_on=trained)
+
+    def files(self) -> dict[str, str | bytes]:
+        return {
+            "validation.json": json.dumps(self.to_dict(), indent=1),
+            "predictions.csv": output.encode(self.rows, "csv"),
+        }
 
 
 def validate(model: LoadedModel, data: Dataset) -> Validation:
     """Judge a model on diagnosed samples, leaving out any that it was trained on."""
     if data.y is None:
         raise GemsError("The data has no diagnoses. Name their column with --target.")
-    runtime = model.runtime
-    with refusing():
-        values = runtime.align(data.genes, data.X)
-        rows = runtime.rows(values, data.samples)
-    trained = fingerprints.recognise(runtime.training["fingerprints"], values)
+    values = model.values_of(data)
+    rows, _ = model.apply(values, data.samples)
+    trained, checked = model.overlap(data)
     truth = _coded(data.y.tolist(), model.classes)
     for row, code, label, seen in zip(rows, truth, data.y.tolist(), trained.tolist(), strict=True):
         row |= {"truth": label if code < 0 else model.classes[code], "trained_on": seen}
@@ -80,7 +94,9 @@ def validate(model: LoadedModel, data: Dataset) -> Validation:
         )
     if (unlabelled := truth == _UNLABELLED).any():
         sentences.append(f"Left out, because they have no diagnosis: {listed(names[unlabelled])}.")
-    return Validation(rows, len(judged), metrics, sensitivity, sentences)
+    if not checked.all():
+        sentences.append("Overlap with the training samples was not checked.")
+    return Validation(rows, len(judged), metrics, sensitivity, sentences, bool(checked.all()))
 
 
 def _coded(labels: list[Any], classes: list[Any]) -> Ints:
@@ -98,8 +114,8 @@ def _figures(
     model: LoadedModel, values: Floats, truth: Ints, rows: Ints, resampler: Resampler
 ) -> tuple[dict[str, Interval], dict[str, Interval]]:
     wanted = ["scores", "probabilities", "prediction", "plausible", "status"]
-    scores, probabilities, prediction, plausible, status = model.runtime.run(values, wanted)
-    right, called = prediction == truth, status == model.runtime.statuses.index("called")
+    scores, probabilities, prediction, plausible, status = map(model.runtime.run(values).get, wanted)
+    right, called = prediction == truth, status == model.runtime.description["statuses"].index("called")
     # Each metric is given scores that reproduce the model's own answers: a ranking metric its
     # scores, the others its probabilities, and both its prediction, whatever the operating point.
     lead = np.where(prediction[:, None] == np.arange(scores.shape[1]), 0, -np.inf)
@@ -117,7 +133,7 @@ def _figures(
                 metrics[name] = Interval(float(value), *ends.tolist())
     metrics |= {
         "called": resampler.share(rows, called),
-        "unfamiliar": resampler.share(rows, status == model.runtime.statuses.index("unfamiliar")),
+        "unfamiliar": resampler.share(rows, status == model.runtime.description["statuses"].index("unfamiliar")),
         "wrong_calls": resampler.share(rows, called & ~right),
         "coverage": resampler.share(rows, plausible[np.arange(len(rows)), truth]),
     }
@@ -160,26 +176,13 @@ def _by_class(
         yield f"{sentence}."
 
 
-def log(validation: Validation, version: versions.Version, data: Dataset) -> str:
+def log(validation: Validation, version: Any, data: Dataset) -> str:
     """Log a validation against the model version. Gives the id of its run."""
-    summary = {
-        "model": str(version),
-        "samples": validation.samples,
-        "metrics": {name: each._asdict() for name, each in validation.metrics.items()},
-        "sensitivity": {name: each._asdict() for name, each in validation.sensitivity.items()},
-        "trained_on": [row["sample"] for row in validation.rows if row["trained_on"]],
-        "sentences": validation.sentences,
-    }
+    from gemsdx_registry import versions
+
     return versions.log_validation(
         version,
-        params={
-            "data": Path(str(data.source.get("path") or "")).name,
-            "samples": validation.samples,
-            "data.digest": data.digest,
-        },
+        params={"data": Path(data.provenance.path or "").name, "samples": validation.samples},
         metrics={name: each.value for name, each in validation.metrics.items()},
-        files={
-            "validation.json": json.dumps(record.plain(summary), indent=1),
-            "predictions.csv": output.encode(validation.rows, "csv"),
-        },
+        files=validation.files(),
     )

@@ -1,7 +1,7 @@
 import pytest
 
 import gemsdx
-from gemsdx_registry.onnx.export import export
+from gemsdx_registry.onnx.export import export, sketch
 from gemsdx_registry.runtime.prediction import LoadedModel
 from support import cohort
 
@@ -25,4 +25,4 @@ def searched(split):
 
 @pytest.fixture(scope="session")
 def model(searched):
-    return LoadedModel(export(searched), "toy", 3)
+    return LoadedModel(export(searched), "toy", 3, lambda: sketch(searched))

@@ -1,6 +1,5 @@
 from pathlib import Path
 
-import ndonnx as ndx
 import numpy as np
 import onnx
 import pytest
@@ -17,11 +16,9 @@ from sklearn.tree import DecisionTreeClassifier
 
 import gemsdx
 from gemsdx.engine import pipeline
-from gemsdx.trust import caller
 from gemsdx_registry.onnx.export import check_exportable, export
-from gemsdx_registry.onnx.shortcuts import quick_tracing
 from gemsdx_registry.onnx.tracing import ExportError, checked_graph, export_scores
-from gemsdx_registry.runtime import open_session
+from gemsdx_registry.runtime.graph import open_session
 from gemsdx_registry.runtime.prediction import LoadedModel
 from support import cohort
 
@@ -90,7 +87,7 @@ def test_stock_estimators_give_their_own_scores(normalizer, classifier, classes)
 
 @pytest.mark.parametrize("entry", ["s-numpy", {"name": "vote", "members": ["s-lda", "s-numpy"]}])
 def test_a_plugin_that_cannot_export_is_refused_before_the_search(entry):
-    with pytest.raises(gemsdx.GemsError, match=r"'s-numpy'.*--task estimate"):
+    with pytest.raises(gemsdx.GemsError, match="'s-numpy'.*task=.estimate"):
         check_exportable(gemsdx.Plan(cohort(), study(entry)))
     check_exportable(gemsdx.Plan(cohort(), study(["s-lda", "s-means"], "s-scaler")))
 
@@ -138,9 +135,7 @@ def test_tracing_shortcuts_hold_for_data_that_the_check_never_saw(part):
         return {"scores": part(xp, X, X[X[:, 0] > 1e6])}
 
     X = cohort().X
-    with quick_tracing():
-        values = ndx.argument(shape=("samples", X.shape[1]), dtype=ndx.float64)
-        session = open_session(ndx.build({"values": values}, function(values)).SerializeToString())
+    session = open_session(checked_graph(function, X).SerializeToString())
     for new in (X, X * 1e7, X * 0):
         np.testing.assert_allclose(session.run(None, {"values": new})[0], function(new)["scores"])
 
@@ -148,10 +143,11 @@ def test_tracing_shortcuts_hold_for_data_that_the_check_never_saw(part):
 def test_the_file_gives_every_answer_of_the_python_model(searched, model, split):
     X = split[1].X[:, searched.model.inputs].copy()
     X[::3, :6], X[1] = np.nan, X[1] * 5
-    wanted = caller(searched)(X)
+    wanted = searched.caller(X)
     assert set(wanted.status) == {0, 1, 2}
-    for found, own in zip(model.runtime.run(X, wanted._fields), wanted, strict=True):
-        np.testing.assert_allclose(found, own, rtol=1e-9, atol=1e-12)
+    found = model.runtime.run(X)
+    for name, own in wanted._asdict().items():
+        np.testing.assert_allclose(found[name], own, rtol=1e-9, atol=1e-12)
 
 
 def test_a_linear_model_holds_no_training_value_or_sample_id(model, split):
@@ -172,8 +168,8 @@ def test_integer_classes_and_missing_training_values_survive():
 
 def test_a_newer_format_and_a_foreign_file_are_refused(model):
     graph = onnx.load_from_string(model.onnx)
-    next(each for each in graph.metadata_props if each.key == "gemsdx_format").value = "2"
-    with pytest.raises(gemsdx.GemsError, match=r"format 2.*Upgrade"):
+    next(each for each in graph.metadata_props if each.key == "gemsdx_format").value = "3"
+    with pytest.raises(gemsdx.GemsError, match=r"format 3.*Upgrade"):
         LoadedModel(graph.SerializeToString())
     with pytest.raises(gemsdx.GemsError, match="not an ONNX model"):
         LoadedModel(b"\x80\x04N.")

@@ -12,9 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gemsdx
+from gemsdx.data.provenance import Provenance
 from gemsdx_registry.onnx.export import export
 from gemsdx_registry.onnx.packaging import write_model
-from gemsdx_registry.runtime import fingerprints, output, patient_pages
+from gemsdx_registry.runtime import output, patient_pages
 from gemsdx_registry.runtime.explain import Explainer
 from gemsdx_registry.runtime.prediction import LoadedModel
 from gemsdx_registry.runtime.validation import validate
@@ -32,7 +33,7 @@ def built(data, **study):
 
 def test_rows_name_the_model_and_are_json(model, split):
     rows = json.loads(json.dumps(model.rows_of(split[1]), allow_nan=False))
-    assert list(rows[0])[:6] == ["sample", "prediction", "status", "p_type0", "p_type1", "p_type2"]
+    assert list(rows[0])[:5] == ["sample", "result", "prediction", "status", "p_type0"]
     assert {(row["model"], row["version"], row["filled"]) for row in rows} == {("toy", 3, 0)}
     assert np.mean([row["prediction"] for row in rows] == split[1].y) > 0.9
     assert all(bool(row["message"]) == (row["status"] != "called") for row in rows)
@@ -71,7 +72,7 @@ def test_a_training_gene_is_not_taken_for_its_lookalike():
 @pytest.mark.parametrize(("merge", "parts"), [("mean", (0.5, 1.5)), ("sum", (0.25, 0.75))])
 @pytest.mark.parametrize("second", ["gene1", "gene1.1"])
 def test_repeats_are_merged_as_in_training(merge, parts, second):
-    data = cohort(genes=15, source={"merge": merge, "repeated": ["gene1"]})
+    data = cohort(genes=15, provenance=Provenance(merge=merge, repeated=("gene1",)))
     model = built(data)
     X = np.column_stack([data.X[:, 0] * parts[0], data.X[:, 1:], data.X[:, 0] * parts[1]])
     found = model.predict(pd.DataFrame(X, index=data.samples, columns=[*data.genes, second]))
@@ -93,7 +94,7 @@ def test_missing_values_are_counted_and_stop_a_call_that_they_could_change(model
 
 
 def test_a_table_that_lacks_much_is_refused_with_the_genes_and_the_remedy(model, split):
-    with pytest.raises(gemsdx.GemsError, match=rf"lacks 7 of .* 30 .*{model.genes[0]}.*--genes-of"):
+    with pytest.raises(gemsdx.GemsError, match=rf"lacks 7 of .* 30 .*{model.genes[0]}.*genes_of"):
         model.predict(frame(split[1]).drop(columns=model.genes[:7]))
 
 
@@ -134,24 +135,11 @@ def test_validation_leaves_out_training_foreign_and_unlabelled_samples(model, sp
     assert found.metrics["accuracy"].value == pytest.approx(np.mean(rows.prediction == new.y[2:]))
     chances = [rows[f"p_{label}"][i] for i, label in enumerate(new.y[2:])]
     assert found.metrics["log-loss"].value == pytest.approx(-np.log(chances).mean())
-    with pytest.raises(gemsdx.GemsError, match="--merge-classes"):
+    with pytest.raises(gemsdx.GemsError, match="merge.classes"):
         validate(model, new.replace(y=["x"] * 30))
 
 
-@given(genes=st.sampled_from([2, 5, 12, 40, 300]), counts=st.booleans(), seed=st.integers(0, 99))
-def test_fingerprints_know_training_samples_and_no_others(genes, counts, seed):
-    rng = np.random.default_rng(seed)
-    X = rng.lognormal(4, 1.5, (200, genes))
-    if counts and genes > 12:
-        X = X.round() * (rng.random(genes) + rng.random((200, 1)) > 0.6)
-    stored = fingerprints.take(X, np.arange(100), np.arange(genes))
-    X[:, : genes // 12] = np.nan
-    known = fingerprints.recognise(stored, X)
-    assert known[:100].mean() >= (0.9 if counts else 1)
-    assert not known[100:].any()
-
-
-def test_drivers_are_the_genes_of_largest_exact_effect():
+def test_a_page_lists_the_genes_of_largest_exact_effect():
     data = cohort(n=61, genes=900)
     result = gemsdx.search(data.take(range(60)), gemsdx.Study(task="build"), threads=1)
     model, sample = LoadedModel(export(result)), data.X[60, result.model.inputs]
@@ -160,9 +148,9 @@ def test_drivers_are_the_genes_of_largest_exact_effect():
     occluded = result.model.scores(np.where(np.eye(900) > 0, result.model.fill, sample))
     effects = scores[best] - scores[rival] - (occluded[:, best] - occluded[:, rival])
     top = np.argsort(-np.abs(effects))[:15]
-    drivers = Explainer(model).explain(sample, best).drivers
-    assert [each.gene for each in drivers] == [model.genes[j] for j in top]
-    np.testing.assert_allclose([each.effect for each in drivers], effects[top], rtol=1e-3)
+    found = Explainer(model).explain(sample, best).contributions
+    assert [each.name for each in found] == [model.genes[j] for j in top]
+    np.testing.assert_allclose([each.effect for each in found], effects[top], rtol=1e-3)
 
 
 def test_each_patient_gets_a_page_whatever_the_id(model, split, tmp_path):

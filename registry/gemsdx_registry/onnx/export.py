@@ -90,7 +90,9 @@ def export_caller(
         stored |= more(transform.steps) | metadata
     del graph.metadata_props[:]
     for key, value in stored.items():
-        graph.metadata_props.add(key=key, value=json.dumps(value if key == "genes" else plain(value)))
+        graph.metadata_props.add(
+            key=key, value=json.dumps(value if key == "genes" else plain(value))
+        )
     graph.producer_name, graph.producer_version = "gemsdx", gemsdx.__version__
     return bytes(graph.SerializeToString())
 
@@ -101,7 +103,11 @@ def _description(caller: Any) -> Any:
     from gemsdx.outcomes.classes.calling import CAUSES, STATUSES
     from gemsdx_registry.runtime.graph import _from_format_1
 
-    old = {"classes": caller.model.classes.tolist(), "statuses": STATUSES, "causes": CAUSES.values()}
+    old = {
+        "classes": caller.model.classes.tolist(),
+        "statuses": STATUSES,
+        "causes": CAUSES.values(),
+    }
     return _from_format_1(old | {"training": {"merge": None}})["description"]
 
 
@@ -134,7 +140,9 @@ def _summaries(model: Model, inputs: Callable[[Ints], Floats], data: Dataset) ->
     centre[text] = np.nan
     # Most models' features are their genes, whose names are not worth storing twice.
     names = None if model.selected == model.genes else model.selected
-    return _packed(centre, spread, signal) | {"features": _packed(*made.summary()) | {"names": names}}
+    return _packed(centre, spread, signal) | {
+        "features": _packed(*made.summary()) | {"names": names}
+    }
 
 
 def _strata(data: Dataset) -> Ints:

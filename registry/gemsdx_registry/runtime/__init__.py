@@ -5,6 +5,7 @@
 
 from gemsdx_registry.runtime.graph import Row as Row
 from gemsdx_registry.runtime.graph import open_session as open_session
+
 from gemsdx.data.names import match_genes as match_names  # noqa: F401  # isort: skip
 
 

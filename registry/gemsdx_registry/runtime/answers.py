@@ -33,19 +33,16 @@ class Answer(NamedTuple):
     validation: Validation | None = None
 
 
-def wants_validation(options: Collection[str], model: LoadedModel | None = None) -> bool:
-    """Whether these keywords of `read` say where the known outcomes are.
-
-    For a `model` with clinical inputs, a sample sheet alone may be there only to give those.
-    """
-    sheet = () if model is not None and model.clinical else ("labels",)
-    return any(name in options for name in ("target", "class_pattern", "time", "event", *sheet))
+def wants_validation(options: Collection[str]) -> bool:
+    """Whether these keywords of `read` say where the known outcomes are."""
+    return any(name in options for name in ("target", "labels", "class_pattern", "time", "event"))
 
 
 def answer(model: LoadedModel, data: Dataset, *, validate: bool = False) -> Answer:
     """Predict for a Dataset, and perhaps judge the model by its known outcomes."""
     notes = [*data.notes, *model.notes(data.genes)]
-    if not validate:
+    # A sample sheet may be there only to give the clinical inputs.
+    if not validate or (model.clinical and data.y is None):
         return _summed_up(model, model.rows_of(data), notes)
     # Judging imports SciPy and the metrics, which plain predicting must not wait for.
     from gemsdx_registry.runtime import validation

@@ -55,7 +55,10 @@ class Explainer:
             self._features, stored = None, runtime.training
             self._scorer = Part(model.onnx, [graph.INPUT], "scores")
         centre, spread, signal = graph.summaries(stored)
-        self._width, self._names = len(centre), (stored.get("names") or model.genes) + model.clinical
+        self._width, self._names = (
+            len(centre),
+            (stored.get("names") or model.genes) + model.clinical,
+        )
         self._places = {name: place for place, name in enumerate(runtime.inputs)}
         self._centre = np.concatenate([centre, runtime.centre[genes:]])
         self._spread = np.concatenate([spread, runtime.spread[genes:]])
@@ -107,7 +110,9 @@ class Explainer:
         name = None if rival is None else str(self._runtime.classes[rival])
         return Explanation(name, float(lead), contributions)
 
-    def _described(self, place: int, sample: Floats, values: Floats) -> tuple[str, str, float | str]:
+    def _described(
+        self, place: int, sample: Floats, values: Floats
+    ) -> tuple[str, str, float | str]:
         name, genes = self._names[place], len(self._runtime.genes)
         if place >= self._width:
             levels = self._runtime.clinical[place - self._width]["levels"]

@@ -69,3 +69,6 @@ def sign_test(gains: Labels) -> float:
 
     wins, losses = int((gains > 0).sum()), int((gains < 0).sum())
     return min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5)))
+
+
+compare = contrast

@@ -114,8 +114,13 @@ def _figures(
     model: LoadedModel, values: Floats, truth: Ints, rows: Ints, resampler: Resampler
 ) -> tuple[dict[str, Interval], dict[str, Interval]]:
     wanted = ["scores", "probabilities", "prediction", "plausible", "status"]
-    scores, probabilities, prediction, plausible, status = map(model.runtime.run(values).get, wanted)
-    right, called = prediction == truth, status == model.runtime.description["statuses"].index("called")
+    scores, probabilities, prediction, plausible, status = map(
+        model.runtime.run(values).get, wanted
+    )
+    right, called = (
+        prediction == truth,
+        status == model.runtime.description["statuses"].index("called"),
+    )
     # Each metric is given scores that reproduce the model's own answers: a ranking metric its
     # scores, the others its probabilities, and both its prediction, whatever the operating point.
     lead = np.where(prediction[:, None] == np.arange(scores.shape[1]), 0, -np.inf)
@@ -133,7 +138,9 @@ def _figures(
                 metrics[name] = Interval(float(value), *ends.tolist())
     metrics |= {
         "called": resampler.share(rows, called),
-        "unfamiliar": resampler.share(rows, status == model.runtime.description["statuses"].index("unfamiliar")),
+        "unfamiliar": resampler.share(
+            rows, status == model.runtime.description["statuses"].index("unfamiliar")
+        ),
         "wrong_calls": resampler.share(rows, called & ~right),
         "coverage": resampler.share(rows, plausible[np.arange(len(rows)), truth]),
     }

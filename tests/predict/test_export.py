@@ -87,7 +87,7 @@ def test_stock_estimators_give_their_own_scores(normalizer, classifier, classes)
 
 @pytest.mark.parametrize("entry", ["s-numpy", {"name": "vote", "members": ["s-lda", "s-numpy"]}])
 def test_a_plugin_that_cannot_export_is_refused_before_the_search(entry):
-    with pytest.raises(gemsdx.GemsError, match="'s-numpy'.*task=.estimate"):
+    with pytest.raises(gemsdx.GemsError, match=r"'s-numpy'.*task=.estimate"):
         check_exportable(gemsdx.Plan(cohort(), study(entry)))
     check_exportable(gemsdx.Plan(cohort(), study(["s-lda", "s-means"], "s-scaler")))
 

@@ -135,7 +135,7 @@ def test_validation_leaves_out_training_foreign_and_unlabelled_samples(model, sp
     assert found.metrics["accuracy"].value == pytest.approx(np.mean(rows.prediction == new.y[2:]))
     chances = [rows[f"p_{label}"][i] for i, label in enumerate(new.y[2:])]
     assert found.metrics["log-loss"].value == pytest.approx(-np.log(chances).mean())
-    with pytest.raises(gemsdx.GemsError, match="merge.classes"):
+    with pytest.raises(gemsdx.GemsError, match=r"merge.classes"):
         validate(model, new.replace(y=["x"] * 30))
 
 

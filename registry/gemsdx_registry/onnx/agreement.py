@@ -22,7 +22,7 @@ class Disagreement(ExportError):
 
 
 def agree(found: Any, wanted: Any, tolerance: float, scale: Any = None) -> bool:
-    """Outputs that are not floats are thresholds of those that are, and a last bit may flip them."""
+    """Outputs that are not floats are thresholds of those that are: a last bit may flip them."""
     if found.shape != wanted.shape:
         return False
     if wanted.dtype.kind != "f":

@@ -13,7 +13,7 @@ from gemsdx_registry.runtime.prediction import ONNX
 
 _CODE, _RUNTIME = "pyfunc.py", "runtime.py"
 _ENTRY, _OURS = "gemsdx_registry.runtime.rows", ("gemsdx", "gemsdx_registry")
-_HEAD = '''"""Applies a gemsdx model with only NumPy and onnxruntime. Start from `Runtime`, at the end.
+_HEAD = '''"""Applies a gemsdx model with only NumPy and onnxruntime: see `Runtime`.
 
 It is assembled from the modules that gemsdx itself predicts with, and so gives the same rows.
 """

@@ -26,7 +26,8 @@ _ESTIMATE = f"It can still be estimated and compared, with {setting('task', 'est
 def check_exportable(plan: Plan) -> None:
     """Fit each plugin on a corner of the data, and refuse one whose model has no ONNX file."""
     raw, standard = _trial_sets(plan)
-    for step in plan.steps:
+    # An ensemble's members come first, so that the refusal names the one at fault.
+    for step in reversed(plan.steps):
         if isinstance(step.estimator, Selector):
             continue
         train = standard if isinstance(step.estimator, Classifier) else raw
@@ -86,7 +87,7 @@ def _check_size(plan: Plan, step: Step, fitted: Any, train: TrainingSet) -> None
     if 8 * samples * genes >= LARGEST_FILE and keeps_samples(fitted, train):
         raise GemsError(
             f"A model with '{step.name}' keeps the training samples: {samples:,} by {genes:,} "
-            f"genes would take {8 * samples * genes / 2**30:.1f} GB, and an ONNX file ends at 2 GB. "
+            f"genes would take {8 * samples * genes / 2**30:.1f} GB, and ONNX's limit is 2 GB. "
             f"Keep fewer genes with {setting('selectors')}, or use a linear model. {_ESTIMATE}"
         )
 

@@ -175,7 +175,7 @@ class LoadedModel:
 
 
 def open_folder(folder: str | os.PathLike[str]) -> LoadedModel:
-    """The model of an exported folder, if it has the checksum in its summary. No code there runs."""
+    """The model of an exported folder, if its checksum is right. No code in the folder runs."""
     folder = Path(folder)
     if not ((folder / ONNX).is_file() and (folder / SUMMARY).is_file()):
         raise GemsError(

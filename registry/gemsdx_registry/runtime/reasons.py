@@ -19,9 +19,7 @@ _LARGEST_LOG = 30
 _WILD = 20
 
 ANOTHER_KIND = "It may be a poor sample, of a kind that training lacked, or from another lab."
-ANOTHER_LAB = (
-    f"If they come from another lab or platform, {action('adapt')} makes a version for it."
-)
+ANOTHER_LAB = f"If they are another lab's or platform's, {action('adapt')} makes a version for it."
 _RESCALE = "Give them on the training scale."
 _LOGARITHMS = (
     f"Its values look like logarithms, and the model was trained on linear values. {_RESCALE}"

@@ -46,13 +46,18 @@ if TYPE_CHECKING:
     from gemsdx.contracts.outcome import OUTCOMES as OUTCOMES
     from gemsdx.contracts.predictions import SMALLEST_PROBABILITY as SMALLEST_PROBABILITY
     from gemsdx.contracts.predictions import Predictions as Predictions
+    from gemsdx.contracts.reading import DataFile as DataFile
+    from gemsdx.contracts.reading import RawTable as RawTable
+    from gemsdx.contracts.reading import Reader as Reader
     from gemsdx.contracts.training import TrainingSet as TrainingSet
     from gemsdx.data.dataset import Dataset as Dataset
     from gemsdx.data.features import Features as Features
+    from gemsdx.data.names import match_genes as match_genes
     from gemsdx.engine.cluster import Cluster as Cluster
     from gemsdx.engine.plan import Plan as Plan
     from gemsdx.engine.study import Study as Study
     from gemsdx.errors import GemsError as GemsError
+    from gemsdx.errors import setting as setting
     from gemsdx.estimator import GemsClassifier as GemsClassifier
     from gemsdx.numerics import simd as simd
     from gemsdx.numerics.jit import brief as brief
@@ -63,6 +68,11 @@ if TYPE_CHECKING:
     from gemsdx.testing.check import check_plugin as check_plugin
 
 _HOMES = {
+    "match_genes": "data.names",
+    "setting": "errors",
+    "RawTable": "contracts.reading",
+    "DataFile": "contracts.reading",
+    "Reader": "contracts.reading",
     "AffineNormalizer": "contracts.bases",
     "Array": "arrays",
     "Classifier": "contracts.bases",

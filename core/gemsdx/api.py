@@ -122,7 +122,7 @@ def search(
     from gemsdx.result import Result
 
     executor = executor or Threads(threads)
-    return Result(carry_out(Plan(data, study), executor, progress), executor)
+    return Result(carry_out(Plan(data, _with_gene_sets(study, None)), executor, progress), executor)
 
 
 def run(
@@ -175,11 +175,18 @@ def run(
     """
     from gemsdx.engine.executors import Threads
 
-    plan = registry().plan(data, study, site, genes_of)
+    plan = registry().plan(data, _with_gene_sets(study, gene_sets), site, genes_of)
     name = default_name(data) if name is None else name
     request = Request(name, run_id, command, gene_sets, note)
     registry().check(plan, request)
     return fulfil(plan, request, executor or Threads(threads), progress)
+
+
+def _with_gene_sets(study: Study | None, files: Sequence[str | Path] | None) -> Study | None:
+    from gemsdx.engine.gene_sets import with_gene_sets
+    from gemsdx.engine.study import Study
+
+    return with_gene_sets(study, files, paths=True) if isinstance(study, Study) else study
 
 
 def fulfil(

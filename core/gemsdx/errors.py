@@ -44,7 +44,16 @@ class GemsError(ValueError):
 
 
 def setting(name: str, value: str | float | bool | None = None) -> str:
-    """A keyword of `read`, `Study` or `run`, for a message."""
+    """A keyword of `read`, `Study` or `run`, for a message.
+
+    The command line shows it as a flag, and the browser as a link to its control.
+
+    Examples
+    --------
+    >>> import gemsdx
+    >>> print(f"Validate with {gemsdx.setting('outer', 'batch')}.")
+    Validate with `outer="batch"`.
+    """
     shown = json.dumps(value, ensure_ascii=False) if isinstance(value, str) else value
     return f"`{name}={'' if shown is None else shown}`"
 

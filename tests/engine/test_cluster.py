@@ -11,6 +11,7 @@ import pytest
 from sklearn.naive_bayes import GaussianNB
 
 import gemsdx
+from gemsdx.catalog.discovery import Origin, catalog
 from gemsdx_app.cli import invoke
 from support import ROOT, cohort
 
@@ -89,3 +90,21 @@ def test_losing_the_scheduler_is_a_message():
         local.close()
         with pytest.raises(gemsdx.GemsError, match=r"cluster stopped.*repeat the run"):
             list(results)
+
+
+def test_an_adaptive_cluster_with_no_worker_yet_starts():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    study = gemsdx.Study(design={"outer": 3})
+    with distributed.LocalCluster(n_workers=0, **options) as local:
+        local.adapt(minimum=0, maximum=1, interval="100ms")
+        with gemsdx.Cluster(local, wait=60) as cluster:
+            remote = gemsdx.search(cohort(), study, executor=cluster)
+    assert_same(remote, gemsdx.search(cohort(), study))
+
+
+def test_a_worker_that_joins_after_the_check_is_checked_too(workers, monkeypatch):
+    monkeypatch.setattr(gemsdx.Cluster, "check", lambda *_: None)
+    monkeypatch.setitem(catalog().origins, ("classifiers", "svm-ovr"), Origin("gemsdx", "99"))
+    refusal = pytest.raises(gemsdx.GemsError, match="another version of classifiers/svm-ovr")
+    with gemsdx.Cluster(workers) as cluster, refusal:
+        gemsdx.search(cohort(), STUDY, executor=cluster)

@@ -104,3 +104,21 @@ def test_batches_are_left_out_in_turn_whatever_their_names(names):
     data = cohort(n=48, batches=batches * (48 // len(batches)))
     layout = gemsdx.Plan(data, gemsdx.Study(design={"outer": "batch"})).layout
     assert (len(layout.folds), len(layout.final)) == (len(batches), 48)
+
+
+@pytest.mark.parametrize(("labs", "inner"), [(2, 10), (3, 2), (4, 3)])
+def test_several_cohorts_are_left_out_in_turn(labs, inner):
+    names = np.array([f"lab{i}" for i in np.arange(60) % labs])
+    layout = gemsdx.Plan(cohort(n=60).replace(cohorts=names)).layout
+    assert [set(names[fold.test]) for fold in layout.folds] == [{name} for name in layout.names]
+    assert {len(fold.inner) for fold in layout.folds} == {inner}
+    if labs > 2:
+        assert all(len(set(names[test])) == 1 for _, test in layout.folds[0].inner)
+
+
+def test_a_patient_of_two_cohorts_is_not_trained_on_where_either_is_tested():
+    names, patients = np.array([f"lab{i}" for i in np.arange(60) % 3]), np.arange(60)
+    patients[1] = 0
+    plan = Plan(cohort(n=60).replace(cohorts=names, groups=patients))
+    assert all(set(patients[train]).isdisjoint(patients[test]) for train, test in plan.splits)
+    assert [len(fold.train) for fold in plan.layout.folds] == [39, 39, 40]

@@ -81,3 +81,17 @@ def test_an_unknown_preset_lists_the_known():
 def test_inner_folds_follow_however_the_outer_count_is_written(outer):
     design = Study(design={"outer": outer}).design
     assert (design.outer, design.inner) == (5, 4)
+
+
+def test_an_empty_study_file_is_not_taken_for_the_default(tmp_path):
+    (path := tmp_path / "study.toml").write_text("# to do\n")
+    with pytest.raises(GemsError, match="is empty"):
+        Study.load(path)
+
+
+def test_what_is_left_out_follows_the_data_and_what_is_given_stays():
+    study = Study(selectors="none").replace(seed=3)
+    assert study.suited("classes", cohorts=True).design.outer == "cohort"
+    assert study.replace(outer=5).suited("classes", cohorts=True).design.outer == 5
+    survival = study.suited("survival")
+    assert (survival.metric, survival.selectors, survival.seed) == ("c-index", study.selectors, 3)

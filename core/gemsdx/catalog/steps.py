@@ -95,7 +95,14 @@ class SelectorStep(Step):
 
 
 class ClassifierStep(Step):
-    """A classifier with its grid. An ensemble receives its `members` as a tuple of these."""
+    """A classifier with its grid. An ensemble receives its `members` as a tuple of these.
+
+    Examples
+    --------
+    >>> import gemsdx
+    >>> len(gemsdx.ClassifierStep("ridge", {"penalty": [0.1, 1.0]}, gemsdx.Shape(40, 100, 2)))
+    2
+    """
 
     kind = "classifiers"
     estimator: Classifier

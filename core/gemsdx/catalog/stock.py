@@ -36,7 +36,7 @@ def numbered(step: object, count: int) -> Labels:
     return np.array([f"{type(step).__name__.lower()}{j}" for j in range(count)], dtype=object)
 
 
-def _y(train: TrainingSet) -> Labels:
+def stock_target(train: TrainingSet) -> Labels:
     """The outcome as scikit-learn takes it, or for survival as scikit-survival does."""
     if train.target is None:
         return train.y
@@ -55,7 +55,7 @@ def _fitted(estimator: Any, train: TrainingSet) -> Any:
         elif name.endswith("decision_function_shape"):
             # "ovo" has a column for each pair of classes, and three pairs would pass for classes.
             fresh.set_params(**{name: "ovr"})
-    last = last_step(fresh.fit(train.X.copy(), _y(train)))
+    last = last_step(fresh.fit(train.X.copy(), stock_target(train)))
     limit, used = getattr(last, "max_iter", None), getattr(last, "n_iter_", None)
     if limit and used is not None and 0 < limit <= np.max(used):
         train.warn(f"{type(last).__name__} reached its iteration limit. Raise max_iter.")

@@ -29,6 +29,12 @@ class Grid(list[dict[str, Any]], Sharing):
     """Configurations of one estimator, each a dictionary of all of its parameters.
 
     One grid serves a whole search, so `shared` can hold it in the form that a solver wants.
+
+    Examples
+    --------
+    >>> import gemsdx
+    >>> gemsdx.Grid([{"C": 1.0}, {"C": 10.0}]).column("C").tolist()
+    [1.0, 10.0]
     """
 
     def column(self, name: str) -> Labels:
@@ -37,7 +43,14 @@ class Grid(list[dict[str, Any]], Sharing):
 
 
 class Shape(NamedTuple):
-    """What a grid is resolved against: the smallest training set's samples, genes and classes."""
+    """What a grid is resolved against: the smallest training set's samples, genes and classes.
+
+    Examples
+    --------
+    >>> import gemsdx
+    >>> min(500, gemsdx.Shape(samples=60, genes=200, classes=2).genes)
+    200
+    """
 
     samples: int
     genes: int
@@ -45,7 +58,15 @@ class Shape(NamedTuple):
 
 
 class Selection(NamedTuple):
-    """Chosen genes, best first (None is all of them), and optionally a weight for each."""
+    """Chosen genes, best first (None is all of them), and optionally a weight for each.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import gemsdx
+    >>> gemsdx.Selection(np.array([2, 0])).apply(np.array([[1.0, 2, 3]])).tolist()
+    [[3.0, 1.0]]
+    """
 
     genes: Ints | None
     weights: Floats | None = None
@@ -116,7 +137,18 @@ class Estimator(BaseEstimator):
 
 
 class Normalizer(TransformerMixin, Estimator):
-    """Implement `apply`, and `learn` if it depends on the training samples."""
+    """Implement `apply`, and `learn` if it depends on the training samples.
+
+    Examples
+    --------
+    >>> import gemsdx
+    >>> class Root(gemsdx.Normalizer):
+    ...     per_sample = per_gene = True
+    ...     def apply(self, X):
+    ...         return X.__array_namespace__().sqrt(X)
+    >>> Root().fit_transform([[4.0, 9.0]]).tolist()
+    [[2.0, 3.0]]
+    """
 
     per_sample = False
     """It learns nothing, and so runs once for the dataset."""
@@ -124,6 +156,11 @@ class Normalizer(TransformerMixin, Estimator):
     per_gene = False
     """Each output gene needs only the same input gene. If it learns, implement `for_genes`."""
 
+    keeps_missing = False
+    """It is `per_sample`, passes NaN through, and changes nothing when applied a second time.
+
+    Where it begins every chain, missing values are filled and novelty is judged on its scale.
+    """
     imputes = False
     """It begins a chain and sees missing values; `learn` sets `fill_`, a value for each gene."""
 
@@ -169,7 +206,18 @@ class Normalizer(TransformerMixin, Estimator):
 
 
 class AffineNormalizer(Normalizer):
-    """(value - shift) * scale for each gene, which a search applies without copying the data."""
+    """(value - shift) * scale for each gene, which a search applies without copying the data.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import gemsdx
+    >>> class Centre(gemsdx.AffineNormalizer):
+    ...     def affine(self, train):
+    ...         return train.mean, np.ones(train.n_genes)
+    >>> Centre().fit_transform([[1.0], [3.0]]).tolist()
+    [[-1.0], [1.0]]
+    """
 
     per_gene = True
 
@@ -191,7 +239,18 @@ class AffineNormalizer(Normalizer):
 
 
 class Selector(TransformerMixin, Estimator):
-    """Implement `select`. Registered as a normalizer, a selector is a gene filter in a chain."""
+    """Implement `select`. Registered as a normalizer, a selector is a gene filter in a chain.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import gemsdx
+    >>> class Varying(gemsdx.Selector):
+    ...     def select(self, train, grid):
+    ...         return [gemsdx.Selection(np.flatnonzero(train.deviation > 0))] * len(grid)
+    >>> Varying().fit([[1.0, 5.0], [1.0, 7.0]]).get_support().tolist()
+    [False, True]
+    """
 
     def select(self, train: TrainingSet, grid: Grid) -> Sequence[Selection]:
         """A selection of at least one gene for each configuration."""
@@ -219,6 +278,15 @@ class RankingSelector(Selector):
     """Takes the top `genes` of a ranking that is computed once for every size.
 
     Implement `merit`, or `rank` where the order is not that of one number for each gene.
+
+    Examples
+    --------
+    >>> import gemsdx
+    >>> class Brightest(gemsdx.RankingSelector):
+    ...     def merit(self, train):
+    ...         return train.mean
+    >>> Brightest(genes=2).fit([[1.0, 5.0, 3.0]]).get_support(indices=True).tolist()
+    [1, 2]
     """
 
     def __init__(self, genes: int = 100) -> None:
@@ -280,7 +348,23 @@ def _sort_keys(merit: Floats, mask: int) -> Ints:
 
 
 class Classifier(ClassifierMixin, Estimator):
-    """Implement `learn` and `scores`, and `sweep` to score a whole grid in one call."""
+    """Implement `learn` and `scores`, and `sweep` to score a whole grid in one call.
+
+    For a continuous or a survival outcome, learn from `train.target` and `train.events`, and give
+    one column of scores: the value, or a risk that is higher where the event comes sooner.
+
+    Examples
+    --------
+    >>> import gemsdx
+    >>> class NearestMean(gemsdx.Classifier):
+    ...     def learn(self, train):
+    ...         self.means_ = train.moments.means
+    ...     def scores(self, X):
+    ...         xp = X.__array_namespace__()
+    ...         return -xp.sum((X[:, None, :] - xp.asarray(self.means_)) ** 2, axis=2)
+    >>> NearestMean().fit([[0.0], [4.0]], ["normal", "tumour"]).predict([[3.0]]).tolist()
+    ['tumour']
+    """
 
     def scores(self, X: Array) -> Array:
         """Samples x training classes. The highest wins, and a column ranks samples for AUC."""

@@ -1,4 +1,4 @@
-"""The four hooks. A module named in the `gemsdx` entry-point group implements any of them."""
+"""The hooks. A module named in the `gemsdx` entry-point group implements any of them."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ import pluggy
 if TYPE_CHECKING:
     from gemsdx.arrays import Floats
     from gemsdx.contracts.predictions import Predictions
+    from gemsdx.contracts.reading import Reader
 
 hookspec = pluggy.HookspecMarker("gemsdx")
 hookimpl = pluggy.HookimplMarker("gemsdx")
@@ -105,20 +106,102 @@ class Hooks:
 
     @hookspec
     def register_normalizers(self) -> Iterable[Plugin]:
-        """Transformers. One with `get_support` is a gene filter, and may stand in a chain too."""
+        """Offer transformers, which a study may chain as `log+zscore`.
+
+        One with `get_support` is a gene filter. One that reorders, drops or mixes genes must name
+        its outputs in `get_feature_names_out`. No sample's output may depend on those beside it.
+
+        Returns
+        -------
+        list of Plugin
+
+        Examples
+        --------
+        >>> from sklearn.preprocessing import RobustScaler
+        >>> import gemsdx
+        >>> @gemsdx.hookimpl
+        ... def register_normalizers():
+        ...     return [gemsdx.Plugin("robust", RobustScaler())]
+        """
         raise NotImplementedError
 
     @hookspec
     def register_selectors(self) -> Iterable[Plugin]:
-        """Gene selectors: `gemsdx.Selector`s, or estimators with `fit` and `get_support`."""
+        """Offer gene selectors: `gemsdx.Selector`s, or estimators with `fit` and `get_support`.
+
+        A selector must keep at least one gene. It never sees a clinical column.
+
+        Returns
+        -------
+        list of Plugin
+
+        Examples
+        --------
+        >>> from sklearn.feature_selection import SelectKBest
+        >>> import gemsdx
+        >>> @gemsdx.hookimpl
+        ... def register_selectors():
+        ...     return [gemsdx.Plugin("anova", SelectKBest(), {"k": [10, 100]})]
+        """
         raise NotImplementedError
 
     @hookspec
     def register_classifiers(self) -> Iterable[Plugin]:
-        """Classifiers. A parameter called `members` holds classifier entries, not a grid."""
+        """Offer classifiers, regressors and survival models.
+
+        A parameter called `members` holds classifier entries, not a grid. A fitted estimator with
+        `coef_` is taken to be linear, and its model asks only for the genes that have a weight.
+
+        Returns
+        -------
+        list of Plugin
+
+        Examples
+        --------
+        >>> from sklearn.linear_model import Lasso
+        >>> import gemsdx
+        >>> @gemsdx.hookimpl
+        ... def register_classifiers():
+        ...     return [gemsdx.Plugin("lasso", Lasso(), {"alpha": [0.01, 0.1]})]
+        """
         raise NotImplementedError
 
     @hookspec
     def register_metrics(self) -> Iterable[Metric]:
-        """Measures of performance."""
+        """Offer measures of performance. Every run reports all that suit its outcome.
+
+        Returns
+        -------
+        list of Metric
+
+        Examples
+        --------
+        >>> from sklearn.metrics import cohen_kappa_score as kappa
+        >>> import gemsdx
+        >>> @gemsdx.hookimpl
+        ... def register_metrics():
+        ...     return [gemsdx.Metric("kappa", lambda p: [kappa(p.truth, y) for y in p.predicted])]
+        """
+        raise NotImplementedError
+
+    @hookspec
+    def register_readers(self) -> Iterable[Reader]:
+        """Offer file formats. They are tried before the built-in ones.
+
+        Name the module's entry point `readers`. Only those are loaded to read a file, so that
+        predicting imports no algorithm.
+
+        Returns
+        -------
+        list of Reader
+
+        Examples
+        --------
+        See `Reader` for a whole one.
+
+        >>> import gemsdx
+        >>> @gemsdx.hookimpl
+        ... def register_readers():
+        ...     return []
+        """
         raise NotImplementedError

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gemsdx.arrays import Bools, Floats, Ints, Labels
-from gemsdx.contracts.predictions import Predictions
-from gemsdx.data.dataset import Dataset
+
+if TYPE_CHECKING:  # Finding a reader imports this module, and must not import numba.
+    from gemsdx.contracts.predictions import Predictions
+    from gemsdx.data.dataset import Dataset
 
 OUTCOMES = ("classes", "continuous", "survival")
 

@@ -15,7 +15,7 @@ from gemsdx.caching import Sharing, once
 from gemsdx.contracts.splitting import divide, stratified
 from gemsdx.data.features import Features
 from gemsdx.numerics import algebra
-from gemsdx.numerics.gram import add_products, add_several
+from gemsdx.numerics.gram import add_products, add_several, rough_products
 
 
 class Matrix(Sharing):
@@ -332,6 +332,12 @@ class TrainingSet(Sharing):
     def gram(self) -> Floats:
         """Inner products of every sample (training, then held-out) with the training samples."""
         return self._products[0]
+
+    @once
+    def rough_gram(self) -> Labels:
+        """`gram` in single precision, where that is quicker and keeps about five digits."""
+        rough = rough_products(self._matrix.values, self._rows, self.n, *self._view(slice(None)))
+        return self.gram if rough is None else rough
 
     @property
     def norms(self) -> Floats:

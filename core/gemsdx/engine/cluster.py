@@ -28,7 +28,7 @@ class Cluster:
     >>> import distributed
     >>> import gemsdx
     >>> from gemsdx.simulate import cohort
-    >>> options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "processes": False}
+    >>> options = {"n_workers": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     >>> with distributed.LocalCluster(**options) as local, gemsdx.Cluster(local) as cluster:
     ...     study = gemsdx.Study(design={"outer": 3})
     ...     len(gemsdx.search(cohort(30, 50, 2), study, executor=cluster).folds)

@@ -83,10 +83,10 @@ def lay_out(data: Dataset, study: Study, paired: bool, check: Callable[[Ints], N
 
     folds, choosing = [], []
     for repeat, assignment in enumerate(assignments):
-        choosing.append(divide(everyone, assignment))
+        choosing.append(_apart(data, everyone, assignment))
         for number, (train, test) in enumerate(choosing[-1]):
             inner = (
-                divide(train, assignment[train])
+                _apart(data, train, assignment[train])
                 if nest
                 else _inner_folds(data, study, train, paired)
             )
@@ -99,6 +99,21 @@ def lay_out(data: Dataset, study: Study, paired: bool, check: Callable[[Ints], N
     )
     names = np.arange(count) if given is None else np.unique(given)
     return Layout(resolved, folds, pairs, everyone, choosing, names)
+
+
+def _apart(data: Dataset, rows: Ints, folds: Ints) -> list[tuple[Ints, Ints]]:
+    """`divide`. A patient who is in several cohorts trains no model that tests one of them."""
+    splits = divide(rows, folds)
+    if data.cohorts is None:
+        return splits
+    splits = [(a[~np.isin(data.patients[a], data.patients[b])], b) for a, b in splits]
+    for train, test in splits:
+        if not len(train):
+            raise GemsError(
+                f"The cohort '{data.cohorts[test[0]]}' holds every patient of the others, so it "
+                f"is no independent test. Give each table once, or set {setting('pool')}."
+            )
+    return splits
 
 
 def _inner_folds(data: Dataset, study: Study, train: Ints, paired: bool) -> list[tuple[Ints, Ints]]:
@@ -162,7 +177,7 @@ def _given_folds(data: Dataset, design: Design) -> Labels | None:
     home = np.empty(data.patients.max() + 1, np.intp)
     home[data.patients] = folds
     torn = np.isin(data.patients, data.patients[home[data.patients] != folds])
-    if torn.any():
+    if torn.any() and what != "cohort":
         raise GemsError(
             f"Samples of one patient are not all in one {what}, so the patient would be tested by "
             f"a model trained on them: {listed(np.array(data.samples)[torn])}. Put each patient "

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gemsdx.arrays import Array, Floats, Ints, Labels
-from gemsdx.contracts.bases import Classifier, Selection
+from gemsdx.contracts.bases import Classifier, Normalizer, Selection
 from gemsdx.contracts.outcome import Outcome
 from gemsdx.data.features import Features
 from gemsdx.engine.clinical import Column, Terms
@@ -50,6 +50,7 @@ class Model:
     rows: Ints
     warnings: list[str] = field(default_factory=list)
     head: Any = None
+    own_scale: Normalizer | None = None
 
     @property
     def classifier(self) -> Classifier:
@@ -67,6 +68,15 @@ class Model:
         kept = any(getattr(step, "holds_samples_", False) for step in self.steps)
         return kept or self.fitted.holds_samples
 
+    def measured(self, X: Array) -> Array:
+        """Samples on the model's `own_scale`, such as ranks, on which `fill` was learned."""
+        if self.own_scale is None:
+            return X
+        if not self.clinical:
+            return self.own_scale.apply(X)
+        genes, clinical = X[:, : len(self.genes)], X[:, len(self.genes) :]
+        return X.__array_namespace__().concat([self.own_scale.apply(genes), clinical], axis=1)
+
     def impute(self, X: Array) -> Array:
         """The genes, with missing values filled from the training samples."""
         xp = X.__array_namespace__()
@@ -74,7 +84,7 @@ class Model:
         return xp.where(xp.isnan(genes), xp.asarray(self.fill), genes)
 
     def features(self, X: Array) -> Array:
-        """The `used` features. The clinical columns may be left off."""
+        """The `used` features of `measured` samples. The clinical columns may be left off."""
         X = self.impute(X)
         for step in self.steps:
             X = step.apply(X)
@@ -95,7 +105,7 @@ class Model:
 
     def scores(self, X: Array) -> Array:
         """Samples x outputs, before the head."""
-        return self.classify(self.features(X), X)
+        return self.classify(self.features(self.measured(X)), X)
 
     def predict(self, X: Floats) -> Labels:
         """The diagnoses, or the predicted values or risks."""

@@ -122,6 +122,7 @@ def fit(plan: Plan, rows: Ints, configuration: int) -> Model:
         clinical=plan.clinical,
         used=train.features,
         outcome=plan.outcome,
+        own_scale=plan.own_scale,
         classes=plan.data.classes[raw.samples.classes] if classified else np.zeros(0, str),
         codes=raw.samples.classes,
         fill=(raw.mean if fill is None else fill)[inputs],

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from gemsdx.catalog.discovery import Origin, catalog, outcome_named
 from gemsdx.catalog.parameters import check_count
 from gemsdx.catalog.steps import Chain, ClassifierStep, SelectorStep, Step
 from gemsdx.catalog.stock import outcomes_of
-from gemsdx.contracts.bases import Shape
+from gemsdx.contracts.bases import Normalizer, Shape
 from gemsdx.contracts.hooks import Metric
 from gemsdx.contracts.predictions import Predictions
 from gemsdx.contracts.training import Matrix, Samples, TrainingSet
@@ -81,9 +81,12 @@ class Plan:
         self.size = int(np.prod([sum(map(len, stage)) for stage in self._stages], dtype=float))
         check_count(self.size)
         self._check_steps()
+        self.own_scale = _own_scale(self.normalizers)
         self.table, self.features = Matrix(data.X), Features(data.genes)
+        if self.own_scale is not None:
+            self.table = self.table.mapped("own scale", self.own_scale.apply)
         self.clinical, self.clinical_values = clinical.encode(data)
-        self.complete = not np.isnan(data.X.sum())
+        self.complete = not np.isnan(self.table.values.sum())
         self.batches, self.cohorts = _numbered(data.batches), _numbered(data.cohorts)
 
     def _lay_out(self, study: Study) -> Layout:
@@ -239,13 +242,21 @@ class Plan:
 
     def inputs(self, rows: Ints, genes: Ints) -> Floats:
         """Some samples as a model of these genes takes them: the genes, then clinical columns."""
-        return np.hstack([self.data.X[np.ix_(rows, genes)], self.clinical_values[rows]])
+        return np.hstack([self.table.values[np.ix_(rows, genes)], self.clinical_values[rows]])
 
     def predictions(
         self, scores: Sequence[Floats], rows: Sequence[Ints], heads: Sequence[Any] | None = None
     ) -> Predictions:
         """Some folds' scores of their held-out `rows`, as metrics receive them."""
         return self.outcome.predictions(self.study, self.data, scores, rows, heads)
+
+
+def _own_scale(chains: list[Chain]) -> Normalizer | None:
+    """The step that begins every chain, if it can come before missing values are filled."""
+    first = chains[0].links[0]
+    if len(first) > 1 or any(repr(chain.links[0]) != repr(first) for chain in chains):
+        return None
+    return first.make(0) if getattr(first.estimator, "keeps_missing", False) else None
 
 
 def _numbered(names: Labels | None) -> Ints | None:
@@ -263,6 +274,8 @@ def label(entry: dict[str, Any]) -> str:
 
 
 def _short(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return f"{len(value):,} entries"
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 

@@ -209,17 +209,22 @@ class Study(BaseModel):
         return sorted(path.stem for path in PRESETS.glob("*.toml"))
 
     @classmethod
+    def named(cls, preset: str) -> Study:
+        """A preset, whatever files the current folder holds."""
+        if (name := _word(preset)) not in cls.presets():
+            raise GemsError(
+                f"There is no study file or preset '{preset}'. Give a TOML file's path, or a "
+                f"preset. {suggestion(preset, cls.presets())}"
+            )
+        own = _preset(name)
+        return cls(preset=name, **{key: own[key] for key in own.keys() - {*_RECIPE, *OUTCOMES}})
+
+    @classmethod
     def load(cls, source: str | Path) -> Study:
         """Read a TOML file, or a preset by its name."""
         path = Path(source)
         if not path.is_file():
-            if _word(str(source)) not in cls.presets():
-                raise GemsError(
-                    f"There is no study file or preset '{source}'. Give a TOML file's path, or a "
-                    f"preset. {suggestion(str(source), cls.presets())}"
-                )
-            own = _preset(name := _word(str(source)))
-            return cls(preset=name, **{k: own[k] for k in own.keys() - {*_RECIPE, *OUTCOMES}})
+            return cls.named(str(source))
         try:
             return cls.from_toml(path.read_text("utf-8-sig"))
         except (OSError, UnicodeDecodeError) as error:

@@ -11,13 +11,14 @@ from gemsdx.catalog.discovery import KINDS, catalog
 from gemsdx.engine.executors import single_threaded_blas
 from gemsdx.errors import GemsError, suggestion
 from gemsdx.testing.check import algorithms, metrics
-from gemsdx.testing.check.breach import Breach, Unexportable
 from gemsdx.testing.check.trial import trials
+from gemsdx.testing.check.violations import ContractViolation, Unexportable
 
 # A rule that compares two outputs has nothing to add once a rule that it presumes is broken.
 _PRESUMES = {
     "independent": {"deterministic"},
     "sweep": {"deterministic"},
+    "features": {"deterministic", "independent", "sweep"},
     "onnx": {"deterministic", "independent"},
 }
 
@@ -40,8 +41,20 @@ class Verdict:
 def check_plugin(name: str, kind: str | None = None, /, **parameters: Any) -> list[Verdict]:
     """Raise `AssertionError` unless the plugin keeps every rule. Made for a pytest test.
 
-    `name` is an installed or `registered` plugin, or a package for all of its plugins.
-    `parameters` replace the default grid's, as in a study.
+    Parameters
+    ----------
+    name : str
+        An installed or `registered` plugin, or a package for all of its plugins.
+    kind : str, optional
+        "normalizer", "selector", "classifier" or "metric", where two kinds share the name.
+    **parameters
+        Replace the default grid's, as in a study.
+
+    Examples
+    --------
+    >>> import gemsdx
+    >>> gemsdx.check_plugin("zscore")[0].failures
+    {}
     """
     __tracebackhide__ = True
     verdicts = [examine(*each, parameters) for each in named(name, kind)]
@@ -82,7 +95,9 @@ def examine(kind: str, name: str, parameters: Mapping[str, Any] | None = None) -
     verdict = Verdict(kind, name)
     with warnings.catch_warnings(action="ignore"), single_threaded_blas():
         if kind == "metrics":
-            _judge(verdict, metrics.RULES, catalog().find(kind, name), "")
+            metric = catalog().find(kind, name)
+            for outcome in metric.outcomes:
+                _judge(verdict, metrics.RULES, metrics.Measure(metric, outcome), "")
             return verdict
         try:
             every = trials(kind, name, parameters or {})
@@ -113,7 +128,7 @@ def _judge(
 
 
 def _explained(error: Exception) -> str:
-    if isinstance(error, Breach | GemsError):
+    if isinstance(error, ContractViolation | GemsError):
         return str(error)
     first_line = str(error).strip().partition("\n")[0]
     return f"it raised {type(error).__name__}: {first_line}"

@@ -7,10 +7,11 @@ from sklearn.base import clone
 
 from gemsdx.api import registry
 from gemsdx.arrays import Floats, Ints
+from gemsdx.catalog.stock import stock_target
 from gemsdx.contracts.bases import Estimator
 from gemsdx.errors import GemsError
-from gemsdx.testing.check.breach import ROUNDING, Breach, Unexportable, require_same
-from gemsdx.testing.check.trial import CODES, TEST, TRAIN, Trial
+from gemsdx.testing.check.trial import CODES, GENES, TEST, TRAIN, Trial
+from gemsdx.testing.check.violations import ROUNDING, ContractViolation, Unexportable, require_same
 
 # A sweep may start a solver from its neighbour's answer, and so stop elsewhere within tolerance.
 _SOLVER_TOLERANCE = 5e-3
@@ -41,7 +42,8 @@ def deterministic(trial: Trial) -> None:
 def leaves_input(trial: Trial) -> None:
     """Neither the samples nor anything that a training set shares between plugins is changed."""
     plan, last = trial.plan(), trial.places(1)[0]
-    train, X, y = plan.training_set(TRAIN, TEST), trial.X.copy(), CODES.copy()
+    train, X = plan.training_set(TRAIN, TEST), trial.X.copy()
+    y = stock_target(plan.training_set(np.arange(len(X)))).copy()
     lent = [X, y, train.y, train.gram, train.norms, train.distances, train.mean, train.deviation]
     lent += [*train.moments, *train.range, *train.sums_of_squares]
     before = [array.tobytes() for array in lent]
@@ -54,7 +56,7 @@ def leaves_input(trial: Trial) -> None:
             if hasattr(stock, method):
                 getattr(stock, method)(X)
     if before != [array.tobytes() for array in lent]:
-        raise Breach("it changed an array that it was given. Work on a copy")
+        raise ContractViolation("it changed an array that it was given. Work on a copy")
 
 
 def independent(trial: Trial) -> None:
@@ -88,7 +90,9 @@ def _survive(trial: Trial, X: Floats, rows: Ints) -> None:
     swept = trial.swept(plan, plan.training_set(rows, TEST))
     fitted = trial.fitted(plan, rows, last)(X[TEST])
     if fitted.shape != swept[last].shape:
-        raise Breach(f"a fit gives the shape {fitted.shape}, and a sweep {swept[last].shape}")
+        raise ContractViolation(
+            f"a fit gives the shape {fitted.shape}, and a sweep {swept[last].shape}"
+        )
     _require_numbers(trial, [*swept, fitted])
 
 
@@ -96,7 +100,9 @@ def _require_numbers(trial: Trial, outputs: list[Floats]) -> None:
     """Minus infinity is a classifier's way to rule a class out."""
     for values in outputs:
         if not np.isfinite(values.max(axis=1) if trial.kind == "classifiers" else values).all():
-            raise Breach("its output has NaN or infinity. Guard each division and logarithm")
+            raise ContractViolation(
+                "its output has NaN or infinity. Guard each division and logarithm"
+            )
 
 
 def sweep_equals_fit(trial: Trial) -> None:
@@ -111,6 +117,29 @@ def sweep_equals_fit(trial: Trial) -> None:
         require_same(swept[place], model(trial.X[TEST]), why, share)
 
 
+def names_its_features(trial: Trial) -> None:
+    """An output follows the gene that it is named after, and no gene outside its sources."""
+    if trial.kind != "normalizers":
+        return
+    X = np.nan_to_num(trial.X, nan=1)
+    for place in trial.places(2):
+        # One sample, with each gene in turn at the lowest and at the highest value of all.
+        low, high = (np.where(np.eye(GENES), end, X[TEST[0]]) for end in (X.min(), X.max()))
+        moved = np.abs(trial.models[place](high) - trial.models[place](low))
+        features = trial.features(place)
+        for column, by_gene in enumerate(moved.T):
+            name, role, sources = features[column]
+            if role == "gene" and by_gene[sources[0]] < by_gene.max() / 10:
+                raise ContractViolation(
+                    f"the output that passes for '{name}' follows another gene. Say what the "
+                    "outputs are with `get_feature_names_out`"
+                )
+            if role != "gene" and np.delete(by_gene, sources).max(initial=0) > by_gene.max() / 2:
+                raise ContractViolation(
+                    f"'{name}' follows a gene that `feature_sources` leaves out"
+                )
+
+
 def onnx_equals_python(trial: Trial) -> None:
     """The exported graph gives Python's outputs, if there is a graph."""
     # A selector exports only its choice, by code that is not the plugin's.
@@ -118,7 +147,7 @@ def onnx_equals_python(trial: Trial) -> None:
         try:
             obstacle = registry().check_export(trial.models[place], trial.X[TEST])
         except GemsError as error:
-            raise Breach(f"{trial.label(place)}: {error}") from None
+            raise ContractViolation(f"{trial.label(place)}: {error}") from None
         if obstacle:
             raise Unexportable(f"it can be estimated, but not built into a model: {obstacle}")
 
@@ -131,5 +160,6 @@ RULES = {
     "constant-genes": constant_genes,
     "absent-class": absent_class,
     "sweep": sweep_equals_fit,
+    "features": names_its_features,
     "onnx": onnx_equals_python,
 }

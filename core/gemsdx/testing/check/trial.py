@@ -11,9 +11,11 @@ from gemsdx.arrays import Array, Floats, Ints
 from gemsdx.caching import once
 from gemsdx.catalog import parameters
 from gemsdx.catalog.discovery import catalog
+from gemsdx.catalog.stock import outcomes_of
 from gemsdx.contracts.bases import Selection
 from gemsdx.contracts.training import TrainingSet
 from gemsdx.data.dataset import Dataset
+from gemsdx.data.features import Features
 from gemsdx.engine.model import assemble
 from gemsdx.engine.pipeline import normalize
 from gemsdx.engine.plan import Plan, label
@@ -26,11 +28,23 @@ CODES = np.arange(SAMPLES) % CLASSES
 Function = Callable[[Array], Array]
 
 
+def cohort(X: Floats, outcome: str) -> Dataset:
+    """Samples whose outcome follows `CODES`, and so the genes that mark those."""
+    batches, level = np.arange(SAMPLES) % 2, CODES + np.arange(SAMPLES) / SAMPLES
+    if outcome == "classes":
+        return Dataset(X, CODES, batches=batches)
+    if outcome == "continuous":
+        return Dataset(X, level, batches=batches, outcome="continuous")
+    # Rounded, so that some times tie.
+    times, events = np.round(20 - 5 * level), np.arange(SAMPLES) % 4 > 0
+    return Dataset(X, times, batches=batches, outcome="survival", events=events)
+
+
 class Trial:
     """One study entry. Its outputs are normalized values, selected values or scores."""
 
-    def __init__(self, kind: str, entry: Mapping[str, Any], remark: str = "") -> None:
-        self.kind, self.entry, self.remark = kind, entry, remark
+    def __init__(self, kind: str, entry: Mapping[str, Any], outcome: str, remark: str = "") -> None:
+        self.kind, self.entry, self.outcome, self.remark = kind, entry, outcome, remark
         self.prototype = parameters.prototype(catalog().find(kind, entry["name"]))
         rng = np.random.default_rng(0)
         logs = rng.normal(size=(SAMPLES, GENES)) + 1.2 * (np.arange(GENES) % 12 == CODES[:, None])
@@ -46,8 +60,8 @@ class Trial:
     def plan(self, X: Floats | None = None) -> Plan:
         """A fresh plan, which shares no cached work with any other."""
         values = (self.X if X is None else X).copy()
-        data = Dataset(values, CODES, batches=np.arange(SAMPLES) % 2)
-        return Plan(data, Study(design={"outer": 5}, **{self.kind: [dict(self.entry)]}))
+        study = Study(design={"outer": 5}, **{self.kind: [dict(self.entry)]})
+        return Plan(cohort(values, self.outcome), study)
 
     def places(self, count: int) -> list[int]:
         """Up to `count` points spread over the grid; just one is the last."""
@@ -101,6 +115,12 @@ class Trial:
 
         return normalized
 
+    def features(self, place: int) -> Features:
+        """What a normalizer says that the outputs of its fit are."""
+        plan = self.plan()
+        view = normalize(plan, plan.training_set(TRAIN), plan.normalizers[0], place).train
+        return view.features.take(_panel(view))
+
 
 def _panel(view: TrainingSet) -> Ints:
     """Most of the genes, reordered: a false claim of `per_gene` then changes the answer."""
@@ -108,8 +128,10 @@ def _panel(view: TrainingSet) -> Ints:
 
 
 def trials(kind: str, name: str, given: Mapping[str, Any]) -> list[Trial]:
-    """The grid, then its last point with each choice of a named option that the grid leaves out."""
-    plugin, whole = catalog().find(kind, name), Trial(kind, {"name": name, **given})
+    """The grid, then its last point with each other named option, and for each other outcome."""
+    plugin = catalog().find(kind, name)
+    outcome, *others = outcomes_of(kind, plugin)
+    whole = Trial(kind, {"name": name, **given}, outcome)
     found, defaults = [whole], parameters.defaults(plugin)
     last = {k: v if k == "members" else [v] for k, v in whole.points[-1].items()}
     for parameter in parameters.allowed(plugin):
@@ -117,5 +139,7 @@ def trials(kind: str, name: str, given: Mapping[str, Any]) -> list[Trial]:
         for choice in parameters.schema(plugin, parameter).get("enum", []):
             if choice not in tried and parameter not in given:
                 entry = {"name": name, **last, parameter: choice}
-                found.append(Trial(kind, entry, f" (with {parameter} = {choice!r})"))
+                found.append(Trial(kind, entry, outcome, f" (with {parameter} = {choice!r})"))
+    if kind != "normalizers" or plugin.outcomes is not None:
+        found += [Trial(kind, whole.entry, other, f" (for {other})") for other in others]
     return found

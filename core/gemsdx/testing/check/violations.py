@@ -10,7 +10,7 @@ from gemsdx.arrays import Floats
 ROUNDING = 1e-7
 
 
-class Breach(Exception):
+class ContractViolation(Exception):
     """A plugin broke a rule. The message says what was seen, and how to mend it."""
 
 
@@ -19,9 +19,9 @@ class Unexportable(Exception):
 
 
 def require_same(found: Floats, wanted: Floats, otherwise: str, share: float = ROUNDING) -> None:
-    """Raise a `Breach` unless two arrays agree."""
+    """Raise a `ContractViolation` unless two arrays agree."""
     largest = np.abs(wanted[np.isfinite(wanted)]).max(initial=0)
     if found.shape != wanted.shape or not np.allclose(
         found, wanted, rtol=0, atol=share * largest, equal_nan=True
     ):
-        raise Breach(otherwise)
+        raise ContractViolation(otherwise)

@@ -63,11 +63,13 @@ if TYPE_CHECKING:
     from gemsdx.numerics.jit import brief as brief
     from gemsdx.numerics.jit import inline as inline
     from gemsdx.numerics.jit import jit as jit
+    from gemsdx.numerics.ranks import doubled_ranks as doubled_ranks
     from gemsdx.readers import read as read
     from gemsdx.result import Result as Result
     from gemsdx.testing.check import check_plugin as check_plugin
 
 _HOMES = {
+    "doubled_ranks": "numerics.ranks",
     "match_genes": "data.names",
     "setting": "errors",
     "RawTable": "contracts.reading",

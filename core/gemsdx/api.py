@@ -48,15 +48,6 @@ class NotStored(GemsError):
 class Registry(Protocol):
     """What the `gemsdx.registry` entry point provides."""
 
-    def plan(
-        self,
-        data: Dataset,
-        study: Study | None,
-        site: OtherTable | None,
-        genes_of: OtherTable | Sequence[str] | None,
-    ) -> Plan:
-        """The plan, with another table's genes matched by name as a model will match them."""
-
     def check(self, plan: Plan, request: Request) -> None:
         """Refuse, before the search, what could not be stored after it."""
 
@@ -173,9 +164,10 @@ def run(
     >>> result.name, result.version
     ('lung', 1)
     """
+    from gemsdx.analyses import platforms
     from gemsdx.engine.executors import Threads
 
-    plan = registry().plan(data, _with_gene_sets(study, gene_sets), site, genes_of)
+    plan = platforms.plan(data, _with_gene_sets(study, gene_sets), site, genes_of)
     name = default_name(data) if name is None else name
     request = Request(name, run_id, command, gene_sets, note)
     registry().check(plan, request)

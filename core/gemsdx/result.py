@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from gemsdx.analyses.findings import Findings
@@ -16,6 +17,7 @@ class Stored(NamedTuple):
     name: str | None = None
     version: int | None = None
     report: str | None = None
+    warnings: Sequence[str] = ()
 
 
 class Result(Findings):
@@ -49,7 +51,8 @@ class Result(Findings):
         self, search: Search, executor: Executor | None = None, stored: Stored | None = None
     ) -> None:
         super().__init__(search, executor)
-        self.run_id, self.name, self.version, self.report = stored or Stored()
+        self.run_id, self.name, self.version, self.report, more = stored or Stored()
+        self.warnings = [*self.warnings, *more]
 
     @property
     def plots(self):  # type: ignore[no-untyped-def]

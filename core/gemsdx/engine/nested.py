@@ -39,7 +39,7 @@ def _test(plan: Plan, ledger: Ledger, fold: Fold) -> Tested:
     inner = _cross_validate(plan, ledger, fold.inner)
     values = inner_scores(plan, inner)
     outer = ledger.scores(fold.train, fold.test)
-    for best in ranked(plan, values, working(outer)).tolist():
+    for best in plan.preferred(ranked(plan, values, working(outer)), values, inner).tolist():
         return Tested(fold, _choice(plan, best, values, inner), outer)
     raise all_failed(ledger.failures)
 
@@ -48,7 +48,7 @@ def _build(plan: Plan, ledger: Ledger) -> tuple[Choice, Model | None]:
     """Figure 5: choose on the outer folds, then train the choice on every sample."""
     repeats = [_cross_validate(plan, ledger, splits) for splits in plan.choosing]
     values = np.mean([inner_scores(plan, predictions) for predictions in repeats], axis=0)
-    for best in ranked(plan, values).tolist():
+    for best in plan.preferred(ranked(plan, values), values, repeats[0]).tolist():
         choice = _choice(plan, best, values, repeats[0])
         if not plan.builds:
             return choice, None

@@ -20,7 +20,7 @@ from gemsdx.contracts.predictions import Predictions
 from gemsdx.contracts.training import Matrix, Samples, TrainingSet
 from gemsdx.data.dataset import Dataset
 from gemsdx.data.features import Features
-from gemsdx.engine import clinical
+from gemsdx.engine import clinical, panel
 from gemsdx.engine.folds import Fold, Layout, lay_out, seed_for
 from gemsdx.engine.study import Entry, Study
 from gemsdx.errors import GemsError, listed, setting
@@ -62,10 +62,10 @@ class Plan:
             raise GemsError("Give the study as gemsdx.Study(...) or gemsdx.Study.load(path).")
         if data.blockers:
             raise GemsError(" ".join(data.blockers))
+        data = panel.candidates(data, study)
+        study = panel.suited(study, data)
         self.outcome = outcome_named(data.outcome)
         self.target = self.outcome.target(data)
-        several = data.cohorts is not None and len(set(data.cohorts.tolist())) > 1
-        study = study.suited(data.outcome, several, data.folds is not None)
         self.data, self._given = data, study
         self.metric: Metric = catalog().find("metrics", study.metric)
         self._check_metric()
@@ -149,6 +149,13 @@ class Plan:
         """The configurations in the order written, which settles ties."""
         entries = [[entry for entry, _ in each] for each in self.configurations]
         return np.array(sorted(range(self.size), key=entries.__getitem__))
+
+    def preferred(self, order: Ints, values: Floats, held_out: Predictions) -> Ints:
+        """The ranked configurations, but an automatic panel takes no more genes than it needs."""
+        if self._given.panel != "auto":
+            return order
+        sizes = np.array([panel.size_of(self.describe(c)["normalizer"]) for c in range(self.size)])
+        return panel.smallest_first(order, sizes, values, held_out, self.metric, self.data.patients)
 
     def describe(self, configuration: int) -> dict[str, dict[str, Any]]:
         """A configuration as three study entries: `normalizer`, `selector` and `classifier`."""

@@ -14,7 +14,7 @@ from sklearn.preprocessing import KernelCenterer
 
 import gemsdx
 from gemsdx import simulate
-from gemsdx_plugins.classifiers.ridge import Ridge, _fitted
+from gemsdx_plugins.classifiers.ridge import Ridge, _fits
 from gemsdx_plugins.normalizers.adaptive import AutoLog, DampedZScore
 from gemsdx_plugins.selectors.soft import SoftWeights
 from gemsdx_registry.onnx.tracing import export_scores
@@ -55,7 +55,9 @@ def test_rbf_ridge_agrees_with_kernel_ridge():
 @pytest.mark.parametrize("genes", [16, 60])
 def test_leave_one_out_scores_are_those_of_refitting(genes):
     data = cohort(31, genes)
-    _, fit = _fitted(gemsdx.TrainingSet.of(data.X, data.codes), "linear", 0.5, "plain", "balanced")
+    params = Ridge(penalty=0.5, class_weight="balanced").get_params()
+    grid = gemsdx.Grid([params, params | {"readout": "lda"}])
+    _, fit = _fits(gemsdx.TrainingSet.of(data.X, data.codes), grid)[0]
     targets, weights = 2 * np.eye(3)[data.codes] - 1, (31 / 3 / np.bincount(data.codes))[data.codes]
     for i in range(31):
         rest = np.arange(31) != i

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from gemsdx import Plugin, hookimpl
+from gemsdx import OUTCOMES, Plugin, hookimpl
 from gemsdx_plugins.classifiers.centroid import ShrunkenCentroids
+from gemsdx_plugins.classifiers.cox import Cox
+from gemsdx_plugins.classifiers.elastic_net import ElasticNet
 from gemsdx_plugins.classifiers.ensembles import Stack, Vote
 from gemsdx_plugins.classifiers.joint import CrammerSinger, WestonWatkins
 from gemsdx_plugins.classifiers.logistic import Logistic
@@ -50,6 +52,21 @@ def register_classifiers() -> list[Plugin]:
             Ridge(),
             {"kernel": "linear", "penalty": "auto", "readout": "auto"},
             "Penalised least squares, with a grid that grows with the cohort",
+            ("classes", "continuous"),
+        ),
+        Plugin(
+            "elastic-net",
+            ElasticNet(),
+            {"penalty": "auto"},
+            "A linear model on few genes, from the lasso to ridge, as in glmnet",
+            OUTCOMES,
+        ),
+        Plugin(
+            "cox",
+            Cox(),
+            {"penalty": "auto"},
+            "Cox's proportional hazards, from ridge to the lasso",
+            ("survival",),
         ),
         Plugin(
             "logistic",

@@ -8,8 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from gemsdx import Array, Classifier, Floats, Grid, TrainingSet, jit
-from gemsdx_plugins.classifiers.common import class_weights, log_softmax
-from gemsdx_plugins.classifiers.kernels import ClassWeight
+from gemsdx_plugins.classifiers.common import ClassWeight, class_weights, log_softmax
 from gemsdx_plugins.normalizers.medians import median_of_positive
 
 

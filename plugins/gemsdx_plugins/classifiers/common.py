@@ -2,21 +2,40 @@
 
 from __future__ import annotations
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from gemsdx import Array, Floats, Ints, TrainingSet, jit
-from gemsdx_plugins.classifiers.kernels import ClassWeight, balancing_weights, is_balanced
-from gemsdx_plugins.classifiers.svm import OneVersusOne
 
+Matrix = NDArray[np.floating[Any]]
 Count = Annotated[int, Field(ge=1)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+ClassWeight = Literal["none", "balanced"]
+
+# The ridge penalty on a standardized clinical term. It is too faint to shrink one, and keeps the
+# weight finite where terms repeat each other or a level holds one class alone.
+FAINT_PENALTY = 1e-4
+
+
+def is_balanced(class_weight: ClassWeight | None) -> bool:
+    """scikit-learn's dictionaries of weights are refused rather than ignored."""
+    if class_weight not in ("none", "balanced", None):
+        raise ValueError(f'class_weight is "none" or "balanced", not {class_weight!r}')
+    return class_weight == "balanced"
 
 
 def class_weights(train: TrainingSet, class_weight: ClassWeight) -> Floats:
     """What one sample of each class counts for."""
-    return balancing_weights(train) if is_balanced(class_weight) else np.ones(train.n_classes)
+    balanced = is_balanced(class_weight)
+    return train.samples.balancing_weights if balanced else np.ones(train.n_classes)
+
+
+def gene_weights(train: TrainingSet, coefficients: Floats) -> Floats:
+    """Genes x outputs from training samples x outputs: a model that holds no patient's values."""
+    return np.concatenate([block[: train.n].T @ coefficients for _, block in train.blocks()])
 
 
 def gives_samples_away(directions: int, train: TrainingSet) -> bool:
@@ -31,15 +50,16 @@ def log_softmax(logits: Array) -> Array:
     return gaps - xp.log(xp.sum(xp.exp(gaps), axis=-1, keepdims=True))
 
 
-def class_pairs(classes: int) -> tuple[Ints, Ints]:
-    """The first and the second class of each contest, in the order that `most_wins` takes."""
-    first, second = np.triu_indices(classes, 1)
-    return first, second
+def products_for(train: TrainingSet, penalty: float) -> Matrix:
+    """The Gram matrix: in single precision, if a ridge `penalty` will drown its rounding."""
+    return train.rough_gram if penalty >= 0.01 else train.gram
 
 
-def most_wins(margins: Array, classes: int) -> Array:
-    """Class scores from samples x contests margins, which are positive for the second class."""
-    return OneVersusOne().combine(margins, classes)
+def total_variance(kernel: Matrix) -> float:
+    """The training samples' mean squared distance from their mean, from their kernel matrix."""
+    length, common = float(kernel.trace(dtype=float)) / len(kernel), float(kernel.mean(dtype=float))
+    # What is left of identical samples is rounding, which must not be fitted.
+    return length - common if length - common > 1e-13 * length else 1 + common
 
 
 @jit
@@ -53,48 +73,3 @@ def shuffle(order: Ints, count: int, state: int) -> int:
         j = i + (state * (len(order) - i) >> 32)
         order[i], order[j] = order[j], order[i]
     return state
-
-
-class RowSpace(NamedTuple):
-    """The centred samples on the training samples' principal axes, with each axis's sum of squares.
-
-    Weights that are learned from gradients stay in this space, which has at most one axis for
-    each sample however many genes there are. `axes` are over the training samples where they are
-    fewer than the genes, and otherwise over the genes.
-    """
-
-    training: Floats
-    held_out: Floats
-    squares: Floats
-    axes: Floats
-
-    def on_genes(self, train: TrainingSet, weights: Floats, bias: Floats) -> tuple[Floats, Floats]:
-        """The weights and bias that give, from genes, what these give from coordinates."""
-        weights = self.axes @ weights
-        if train.n < train.n_genes:
-            centred = ((block[: train.n] - train.mean[part]).T for part, block in train.blocks())
-            weights = np.concatenate([block @ weights for block in centred])
-        return weights, bias - train.mean @ weights
-
-
-def row_space(train: TrainingSet) -> RowSpace:
-    """Decompose a training set, once for all the classifiers that ask."""
-    return train.shared("row space", lambda: _decomposed(train))
-
-
-def _decomposed(train: TrainingSet) -> RowSpace:
-    n, wide = train.n, train.n < train.n_genes
-    if wide:
-        samples = train.gram - train.gram[:n].mean(axis=0)
-        samples -= samples.mean(axis=1, keepdims=True)
-        products, size = samples[:n], train.norms[:n].sum()
-    else:
-        samples = train.values - train.mean
-        products = samples[:n].T @ samples[:n]
-        size = products.trace()
-    squares, axes = np.linalg.eigh(products)
-    real = squares > 1e-13 * size
-    squares, axes = squares[real], axes[:, real]
-    if wide:
-        axes /= np.sqrt(squares)
-    return RowSpace(samples[:n] @ axes, samples[n:] @ axes, squares, axes)

@@ -9,8 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from gemsdx import Array, Classifier, ClassifierStep, Floats, Grid, Predictions, Shape, TrainingSet
-from gemsdx_plugins.classifiers.common import log_softmax
-from gemsdx_plugins.classifiers.kernels import ClassWeight, Positive
+from gemsdx_plugins.classifiers.common import ClassWeight, Positive, log_softmax
 from gemsdx_plugins.classifiers.svm import DagSvm, OneVersusOne, OneVersusRest
 from gemsdx_plugins.classifiers.trees import Depth, Tree
 

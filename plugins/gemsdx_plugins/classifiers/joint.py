@@ -18,7 +18,6 @@ from gemsdx_plugins.classifiers.kernels import (
     TOLERANCE,
     KernelMachine,
     Machines,
-    balancing_weights,
     kernel_matrix,
     settings,
 )
@@ -53,7 +52,7 @@ def _joint_machines(train: TrainingSet, grid: Grid, one_slack: bool) -> Machines
     constant = 0.0 if one_slack else 1.0
     coefficients = np.zeros((len(grid), k, n))
     values = np.empty((len(grid), train.n_held_out, k))
-    weights, stopped = balancing_weights(train)[train.y], 0
+    weights, stopped = train.samples.balancing_weights[train.y], 0
     for place, kernel in enumerate(kernels):
         K = kernel_matrix(train.gram, train.norms, train.n_genes, kernel)[:, :n] + constant
         own = (solves[:, KERNEL] == place).nonzero()[0]

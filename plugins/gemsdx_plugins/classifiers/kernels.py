@@ -9,9 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from gemsdx import Array, Classifier, Floats, Grid, Shape, TrainingSet, jit
-
-Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-ClassWeight = Literal["none", "balanced"]
+from gemsdx_plugins.classifiers.common import ClassWeight, Positive, gene_weights, is_balanced
 
 # The columns of `Settings.kernels` and `Settings.solves`. A degree of 0 is the RBF kernel, and a
 # gamma of 0 is 1 / genes.
@@ -77,18 +75,6 @@ def kernel_matrix(gram: Floats, norms: Floats, genes: int, kernel: Floats) -> Fl
         for j in range(len(flat)):
             flat[j] *= gamma * products[j] + coef0
     return out
-
-
-def is_balanced(class_weight: ClassWeight | None) -> bool:
-    """scikit-learn's dictionaries of weights are refused rather than ignored."""
-    if class_weight not in ("none", "balanced", None):
-        raise ValueError(f'class_weight is "none" or "balanced", not {class_weight!r}')
-    return class_weight == "balanced"
-
-
-def balancing_weights(train: TrainingSet) -> Floats:
-    """A weight for each class that gives every class the same total, as in scikit-learn."""
-    return train.samples.balancing_weights
 
 
 def report_limit(train: TrainingSet, stopped: int) -> None:
@@ -160,9 +146,7 @@ class KernelMachine(Classifier):
         self.n_classes_ = train.n_classes
         self.holds_samples_ = self.degree_ != 1
         if not self.holds_samples_:
-            # A linear machine is a weight for each gene: the model then holds no patient's values.
-            parts = [block[: train.n].T @ coefficients for _, block in train.blocks()]
-            self.vectors_ = np.concatenate(parts) * self.gamma_
+            self.vectors_ = gene_weights(train, coefficients) * self.gamma_
             self.biases_ = self.biases_ + self.coef0_ * coefficients.sum(axis=0)
         else:
             support = coefficients.any(axis=1)

@@ -5,8 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from gemsdx import Array, Classifier, Floats, Grid, Ints, TrainingSet, jit
-from gemsdx_plugins.classifiers.common import Count, class_weights, log_softmax, row_space
-from gemsdx_plugins.classifiers.kernels import ClassWeight, Positive
+from gemsdx_plugins.classifiers.common import (
+    ClassWeight,
+    Count,
+    Positive,
+    class_weights,
+    log_softmax,
+)
+from gemsdx_plugins.classifiers.row_space import row_space
 
 
 class Logistic(Classifier):

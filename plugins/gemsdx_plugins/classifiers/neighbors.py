@@ -8,8 +8,13 @@ from typing import Any, Literal
 import numpy as np
 
 from gemsdx import Array, Classifier, Floats, Grid, Ints, Shape, TrainingSet, jit
-from gemsdx_plugins.classifiers.common import Count, class_weights, log_softmax
-from gemsdx_plugins.classifiers.kernels import ClassWeight, Positive
+from gemsdx_plugins.classifiers.common import (
+    ClassWeight,
+    Count,
+    Positive,
+    class_weights,
+    log_softmax,
+)
 
 # Squared distances closer than this share of the squared lengths differ only by rounding.
 _TIE = 1e-12

@@ -9,13 +9,13 @@ from pydantic import Field
 
 from gemsdx import Array, Classifier, Floats, Grid, Ints, TrainingSet, jit
 from gemsdx_plugins.classifiers.common import (
+    ClassWeight,
     Count,
     class_weights,
     gives_samples_away,
     log_softmax,
-    row_space,
 )
-from gemsdx_plugins.classifiers.kernels import ClassWeight
+from gemsdx_plugins.classifiers.row_space import row_space
 
 _MOMENTUM = 0.9
 _FIRST_RATE = 0.3

@@ -8,7 +8,9 @@ import numpy as np
 from pydantic import Field
 
 from gemsdx import Array, Classifier, Floats, Grid, Ints, RankingSelector, TrainingSet, jit
-from gemsdx_plugins.classifiers.common import Count, class_pairs, most_wins
+from gemsdx.numerics.ranks import doubled_ranks
+from gemsdx_plugins.classifiers.common import Count
+from gemsdx_plugins.classifiers.svm import class_pairs, most_wins
 
 
 class TopScoringPairs(Classifier):
@@ -48,10 +50,10 @@ def _voted(X: Array, pairs: Ints, classes: int) -> Array:
 
 def _top_pairs(train: TrainingSet, k: int, candidates: int) -> Ints:
     """2 x contests x k: the gene that is higher in a contest's second class, then its partner."""
-    ranks = train.mapped(lambda X: _mean_ranks(np.ascontiguousarray(X), X.argsort()), key="ktsp")
+    ranks = train.mapped(doubled_ranks, "doubled ranks")
     counts, means, squares = ranks.moments
-    # Ranks are halves, so rounding takes away only what the order of a sum has added.
-    means, spreads = means.round(7), np.sqrt(squares / counts[:, None]).round(7) + 0.5
+    # Doubled ranks are whole, so rounding takes away only what the order of a sum has added.
+    means, spreads = means.round(7), np.sqrt(squares / counts[:, None]).round(7) + 1
     half = min((candidates + 1) // 2, train.n_genes)
     contests = list(zip(*class_pairs(train.n_classes), strict=True))
     pairs = np.zeros((2, len(contests), max(1, min(k, half, train.n_genes // 2))), np.intp)
@@ -64,20 +66,6 @@ def _top_pairs(train: TrainingSet, k: int, candidates: int) -> Ints:
         values = np.ascontiguousarray(train.X[:, genes])
         pairs[:, place] = genes[_best_disjoint(values, weights * 1.0, rise[genes], pairs.shape[2])]
     return pairs
-
-
-@jit
-def _mean_ranks(X: Floats, order: Ints) -> Floats:
-    """Each gene's rank within its sample; genes that tie share their mean rank."""
-    ranks, width = np.empty(X.shape), X.shape[1]
-    for i in range(len(X)):
-        start = 0
-        for end in range(1, width + 1):
-            if end == width or X[i, order[i, end]] != X[i, order[i, start]]:
-                for place in range(start, end):
-                    ranks[i, order[i, place]] = (start + end + 1) / 2
-                start = end
-    return ranks
 
 
 @jit

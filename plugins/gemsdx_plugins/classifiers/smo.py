@@ -9,21 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from gemsdx import Floats, Ints, jit
-from gemsdx.numerics.simd import (
-    WIDTH,
-    empty,
-    fill,
-    greater,
-    greatest,
-    load,
-    load_some,
-    multiply_add,
-    store,
-    tag_of_greatest,
-    tagged,
-    total,
-)
+from gemsdx import Floats, Ints, jit, simd
 from gemsdx_plugins.classifiers.kernels import (
     BALANCED,
     COST,
@@ -112,11 +98,13 @@ def solve_grid(
                 for t in range(size):
                     coefficients[c, m, members[t]] = -betas[q, t]
                 for row in range(n, len(kernel)):
-                    sums, own = fill(0.0), (c * machines + m) * n
-                    for t in range(0, n, WIDTH):
-                        factor = load_some(coefficients, own + t, n - t)
-                        sums = multiply_add(load_some(kernel, row * n + t, n - t), factor, sums)
-                    values[c, row - n, m] = total(sums) + biases[c, m]
+                    sums, own = simd.fill(0.0), (c * machines + m) * n
+                    for t in range(0, n, simd.WIDTH):
+                        factor = simd.load_some(coefficients, own + t, n - t)
+                        sums = simd.multiply_add(
+                            simd.load_some(kernel, row * n + t, n - t), factor, sums
+                        )
+                    values[c, row - n, m] = simd.total(sums) + biases[c, m]
     return coefficients, biases, values, stopped
 
 
@@ -130,19 +118,19 @@ def _solve(
     processor overlaps them. Returns multipliers, biases and how many met their iteration limit.
     """
     count, n = bounds.shape
-    K, diagonal = empty(n, n), empty(1, n)
-    width, mask = K.shape[1], WIDTH - 1
+    K, diagonal = simd.empty(n, n), simd.empty(1, n)
+    width, mask = K.shape[1], simd.WIDTH - 1
     while mask < width - 1:
         mask = 2 * mask + 1
-    residual, no_rise, no_fall = empty(count, n), empty(count, n), empty(count, n)
+    residual, no_rise, no_fall = simd.empty(count, n), simd.empty(count, n), simd.empty(count, n)
     betas, biases = np.zeros((count, n)), np.full(count, np.nan)
     diagonal[:] = 0
     for i in range(n):
         if n == kernel.shape[1]:
-            for t in range(0, n, WIDTH):
-                store(K, i * width + t, load_some(kernel, i * n + t, n - t))
+            for t in range(0, n, simd.WIDTH):
+                simd.store(K, i * width + t, simd.load_some(kernel, i * n + t, n - t))
         else:
-            store(K, (i + 1) * width - WIDTH, fill(0.0))
+            simd.store(K, (i + 1) * width - simd.WIDTH, simd.fill(0.0))
             for t in range(n):
                 K[i, t] = kernel[np.uintp(members[i]), np.uintp(members[t])]
         diagonal[0, i] = K[i, i]
@@ -166,24 +154,34 @@ def _solve(
                 np.intp(rising[p]) * width,
                 np.intp(falling[p]) * width,
             )
-            step, best = fill(steps[p]), fill(-np.inf)
-            for t in range(0, width, WIDTH):
-                change = load(K, second + t) - load(K, first + t)
-                moved = multiply_add(step, change, load(residual, own + t))
-                store(residual, own + t, moved)
-                best = greater(tagged(moved - load(no_rise, own + t), t, mask), best)
-            rising[p] = tag_of_greatest(best, mask)
+            step, best = simd.fill(steps[p]), simd.fill(-np.inf)
+            for t in range(0, width, simd.WIDTH):
+                change = simd.load(K, second + t) - simd.load(K, first + t)
+                moved = simd.multiply_add(step, change, simd.load(residual, own + t))
+                simd.store(residual, own + t, moved)
+                best = simd.greater(simd.tagged(moved - simd.load(no_rise, own + t), t, mask), best)
+            rising[p] = simd.tag_of_greatest(best, mask)
         # Find the partner with which it lowers the objective most.
         for a in range(alive):
             p = np.uintp(live[a])
             high = rising[p]
             own, first = live[a] * width, np.intp(high) * width
-            top, corner, best = fill(residual[p, high]), fill(diagonal[0, high]), fill(-1.0)
-            for t in range(0, width, WIDTH):
-                gap = greater(top - load(residual, own + t) - load(no_fall, own + t), fill(0.0))
-                curve = multiply_add(fill(-2.0), load(K, first + t), corner + load(diagonal, t))
-                best = greater(tagged(gap * gap / greater(curve, fill(_FLAT)), t, mask), best)
-            falling[p] = tag_of_greatest(best, mask)
+            top, corner, best = (
+                simd.fill(residual[p, high]),
+                simd.fill(diagonal[0, high]),
+                simd.fill(-1.0),
+            )
+            for t in range(0, width, simd.WIDTH):
+                gap = simd.greater(
+                    top - simd.load(residual, own + t) - simd.load(no_fall, own + t), simd.fill(0.0)
+                )
+                curve = simd.multiply_add(
+                    simd.fill(-2.0), simd.load(K, first + t), corner + simd.load(diagonal, t)
+                )
+                best = simd.greater(
+                    simd.tagged(gap * gap / simd.greater(curve, simd.fill(_FLAT)), t, mask), best
+                )
+            falling[p] = simd.tag_of_greatest(best, mask)
         # Move the pair, or finish.
         kept = 0
         for a in range(alive):
@@ -193,10 +191,12 @@ def _solve(
             gap = top - residual[p, low] - no_fall[p, low]
             spent = iteration >= stops[p, 1]
             if spent or not gap >= stops[p, 0]:
-                lowest = fill(-np.inf)
-                for t in range(live[a] * width, (live[a] + 1) * width, WIDTH):
-                    lowest = greater(fill(0.0) - load(residual, t) - load(no_fall, t), lowest)
-                bottom = -greatest(lowest)
+                lowest = simd.fill(-np.inf)
+                for t in range(live[a] * width, (live[a] + 1) * width, simd.WIDTH):
+                    lowest = simd.greater(
+                        simd.fill(0.0) - simd.load(residual, t) - simd.load(no_fall, t), lowest
+                    )
+                bottom = -simd.greatest(lowest)
                 converged = not (top - bottom >= stops[p, 0] and gap > 0)
                 if spent or converged:
                     unfinished += not converged

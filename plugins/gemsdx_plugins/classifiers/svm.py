@@ -9,13 +9,7 @@ from functools import cache
 import numpy as np
 
 from gemsdx import Array, Floats, Grid, Ints, TrainingSet
-from gemsdx_plugins.classifiers.kernels import (
-    KernelMachine,
-    Machines,
-    balancing_weights,
-    report_limit,
-    settings,
-)
+from gemsdx_plugins.classifiers.kernels import KernelMachine, Machines, report_limit, settings
 from gemsdx_plugins.classifiers.smo import solve_each, solve_grid
 
 # The score of a winner that lost one of its contests: just above every other class's.
@@ -42,7 +36,12 @@ class _BinaryMachines(KernelMachine):
     def _problem(
         self, train: TrainingSet, grid: Grid
     ) -> tuple[Ints, Floats, Floats, Floats, Floats]:
-        return train.y, self.signs(train.n_classes), balancing_weights(train), *settings(grid)
+        return (
+            train.y,
+            self.signs(train.n_classes),
+            train.samples.balancing_weights,
+            *settings(grid),
+        )
 
     def machines(self, train: TrainingSet, grid: Grid) -> Machines:
         problem = self._problem(train, grid)
@@ -124,3 +123,14 @@ class DagSvm(_Pairwise):
             lost = here & (xp.take(flat, contests, axis=1) < 0)
             first = first + xp.sum(xp.astype(lost, xp.int64), axis=1, keepdims=True)
         return first[:, 0]
+
+
+def class_pairs(classes: int) -> tuple[Ints, Ints]:
+    """The first and the second class of each contest, in the order that `most_wins` takes."""
+    first, second = np.triu_indices(classes, 1)
+    return first, second
+
+
+def most_wins(margins: Array, classes: int) -> Array:
+    """Class scores from samples x contests margins, which are positive for the second class."""
+    return OneVersusOne().combine(margins, classes)

@@ -9,8 +9,7 @@ from pydantic import Field
 
 from gemsdx import Array, Classifier, Floats, Grid, TrainingSet
 from gemsdx_plugins.classifiers.cart import Trees, grow
-from gemsdx_plugins.classifiers.common import Count, class_weights
-from gemsdx_plugins.classifiers.kernels import ClassWeight
+from gemsdx_plugins.classifiers.common import ClassWeight, Count, class_weights
 
 Depth = Annotated[int, Field(ge=1, le=100)]
 

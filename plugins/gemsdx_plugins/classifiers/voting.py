@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from gemsdx import Array, Classifier, Floats, TrainingSet
-from gemsdx_plugins.classifiers.common import class_pairs, most_wins
+from gemsdx_plugins.classifiers.svm import class_pairs, most_wins
 
 
 class _WeightedVoting(Classifier):

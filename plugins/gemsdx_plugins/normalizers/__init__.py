@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gemsdx import Plugin, hookimpl
+from gemsdx import OUTCOMES, Plugin, hookimpl
 from gemsdx_plugins.normalizers.adaptive import AutoLog, DampedZScore
 from gemsdx_plugins.normalizers.basic import Identity, Log, MinMax, ZScore
 from gemsdx_plugins.normalizers.batch import BatchCorrection
@@ -22,7 +22,7 @@ from gemsdx_plugins.normalizers.simple import (
 @hookimpl
 def register_normalizers() -> list[Plugin]:
     return [
-        Plugin("none", Identity(), description="The values as they are"),
+        Plugin("none", Identity(), {}, "The values as they are", OUTCOMES),
         Plugin("minmax", MinMax(), description="Each gene's training range to [low, high]"),
         Plugin("zscore", ZScore(), description="Each gene to mean 0 and deviation 1"),
         Plugin("log", Log(), description="log2(1 + x), mirrored for negative values"),
@@ -39,7 +39,7 @@ def register_normalizers() -> list[Plugin]:
         Plugin("abs", Absolute(), description="The absolute value"),
         Plugin("log-cpm", LogCpm(), description="log2 of read counts per million"),
         Plugin("size-factors", SizeFactors(), description="DESeq's median of ratios, for counts"),
-        Plugin("low-counts", LowCounts(), description="Drop genes with few reads, as edgeR does"),
+        Plugin("low-counts", LowCounts(), {}, "Drop genes with few reads, as edgeR does", OUTCOMES),
         Plugin("panel", Panel(), description="Keep a few marker genes, before normalizing"),
         Plugin("impute-mean", MeanImputer(), description="Missing values to the gene's mean"),
         Plugin("impute-median", MedianImputer(), description="Missing values to the gene's median"),

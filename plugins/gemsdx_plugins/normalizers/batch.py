@@ -7,8 +7,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from gemsdx import Array, Floats, Ints, Normalizer, TrainingSet
-from gemsdx.errors import setting
+from gemsdx import Array, Floats, Ints, Normalizer, TrainingSet, setting
 from gemsdx_plugins.normalizers.basic import reciprocal
 
 # A direction this much weaker than a whole sample, or than the strongest, is rounding error.

@@ -97,7 +97,8 @@ class LowCounts(Selector):
 
     @staticmethod
     def _expressed(train: TrainingSet, count: float, total: float) -> Selection:
-        smallest = train.samples.counts.min()
+        # With no classes, a gene may be silent in half of the samples.
+        smallest = train.samples.counts.min() if train.target is None else train.n / 2
         samples = min(smallest, _LARGE_CLASS + (smallest - _LARGE_CLASS) * _SHARE_BEYOND)
         depths = train.mapped(_depths, "library sizes").X
         floors, keep = count * (depths / np.median(depths)), np.empty(train.n_genes, np.bool_)

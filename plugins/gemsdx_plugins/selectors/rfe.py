@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from gemsdx import Floats, Grid, Ints, RankingSelector, Selection, TrainingSet
-from gemsdx_plugins.classifiers.kernels import Positive, settings
+from gemsdx_plugins.classifiers.common import Positive
+from gemsdx_plugins.classifiers.kernels import settings
 from gemsdx_plugins.classifiers.smo import solve_grid
 from gemsdx_plugins.classifiers.svm import OneVersusOne, in_pairs
 

@@ -7,30 +7,57 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import fdtri
 
-from gemsdx import Floats, Grid, RankingSelector, Selection, Selector, TrainingSet
+from gemsdx import Floats, Grid, RankingSelector, Selection, Selector, TrainingSet, brief
+from gemsdx_plugins.selectors.association import association
+
+# Up to this many genes all are kept, since leaving some out would save little.
+FEWEST_GENES = 2500
+# Beyond them, the faintest genes go that together hold this share of the squared weights.
+NEGLIGIBLE = 0.05
 
 
 class SoftWeights(Selector):
-    """Keeps every gene, best first, weighted by its between-class share of variance.
+    """Weights each gene by the share of its variance that the outcome explains, best first.
 
-    Whether a few genes carry the diagnosis or thousands is not known, and few samples cannot tell.
+    Whether a few genes carry the outcome or thousands is not known, and few samples cannot tell.
     So the squared weight blends the share's first, second and fourth powers 1 : 4 : 1, each scaled
     to a mean of 1, which also leaves the data's overall scale about as it was. Where the
     signal is spread so evenly that the shares differ by chance alone, the weights level out.
     """
 
     def select(self, train: TrainingSet, grid: Grid) -> Sequence[Selection]:
-        between, within = train.unscaled.sums_of_squares
-        share = between / np.where(between > 0, between + within, 1.0)
+        if train.target is None:
+            share = _explained(*train.unscaled.sums_of_squares)
+        else:
+            share = association(train) ** 2
         if not share.any():
             return [Selection(None)] * len(grid)
-        order = RankingSelector.top(share, train.n_genes)
-        first = share[order] / share.max()
-        second = first * first
-        powers = [power / power.mean() for power in (first, second, second * second)]
-        squares = np.average(powers, axis=0, weights=[1, 4, 1])
-        even = _evenness(share[share > 0], train.n_classes - 1, train.n - train.n_classes)
-        return [Selection(order, np.sqrt((1 - even) * squares + even))] * len(grid)
+        order, groups = RankingSelector.top(share, train.n_genes), max(train.n_classes, 2)
+        even = _evenness(share[share > 0], groups - 1, train.n - groups)
+        weights = _weights(share[order], even, FEWEST_GENES, NEGLIGIBLE)
+        return [Selection(order[: len(weights)], weights)] * len(grid)
+
+
+@brief
+def _explained(between: Floats, within: Floats) -> Floats:
+    share: Floats = between / (between + within + (between == 0))
+    return share
+
+
+@brief
+def _weights(falling: Floats, even: float, fewest: int, negligible: float) -> Floats:
+    first = second = fourth = 0.0
+    relative, kept = falling / falling[0], len(falling)
+    for share in relative:
+        first, second, fourth = first + share, second + share**2, fourth + share**4
+    part = (1 - even) * kept / 6
+    a, b, c = part / first, 4 * part / second, part / fourth
+    squares = a * relative + b * relative**2 + c * relative**4 + even
+    spare = negligible * kept
+    while kept > fewest and squares[kept - 1] <= spare:
+        kept, spare = kept - 1, spare - squares[kept - 1]
+    weights: Floats = np.sqrt(squares[:kept])
+    return weights
 
 
 def _evenness(share: Floats, between: int, within: int) -> float:

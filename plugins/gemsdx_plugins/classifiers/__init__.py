@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from gemsdx import OUTCOMES, Plugin, hookimpl
+from gemsdx_plugins.classifiers.boosting import LightGbm, XGBoost
 from gemsdx_plugins.classifiers.centroid import ShrunkenCentroids
 from gemsdx_plugins.classifiers.cox import Cox
 from gemsdx_plugins.classifiers.elastic_net import ElasticNet
@@ -18,6 +19,7 @@ from gemsdx_plugins.classifiers.trees import RandomForest, Tree
 from gemsdx_plugins.classifiers.voting import VotingInPairs, VotingVersusRest
 
 SVM_GRID = {"kernel": "poly", "C": [1e-4, 1e-2, 1.0, 100.0], "degree": [1, 2, 3]}
+UNCENSORED = ("classes", "continuous")
 MEMBERS = {"members": ["svm-ovr", "knn", "centroid"]}
 
 
@@ -52,7 +54,7 @@ def register_classifiers() -> list[Plugin]:
             Ridge(),
             {"kernel": "linear", "penalty": "auto", "readout": "auto"},
             "Penalised least squares, with a grid that grows with the cohort",
-            ("classes", "continuous"),
+            UNCENSORED,
         ),
         Plugin(
             "elastic-net",
@@ -80,6 +82,8 @@ def register_classifiers() -> list[Plugin]:
             {"shrinkage": [step / 4 for step in range(25)]},
             "Nearest shrunken centroids (PAM)",
         ),
+        Plugin("xgboost", XGBoost(), {}, "Boosted trees by XGBoost", UNCENSORED),
+        Plugin("lightgbm", LightGbm(), {}, "Boosted trees by LightGBM", UNCENSORED),
         Plugin("random-forest", RandomForest(), {}, "A vote of 500 randomised trees"),
         Plugin(
             "ktsp", TopScoringPairs(), {"k": [1, 3, 5, 7, 9]}, "A vote of top-scoring gene pairs"

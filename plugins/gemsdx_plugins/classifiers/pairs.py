@@ -7,8 +7,17 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from gemsdx import Array, Classifier, Floats, Grid, Ints, RankingSelector, TrainingSet, jit
-from gemsdx.numerics.ranks import doubled_ranks
+from gemsdx import (
+    Array,
+    Classifier,
+    Floats,
+    Grid,
+    Ints,
+    RankingSelector,
+    TrainingSet,
+    doubled_ranks,
+    jit,
+)
 from gemsdx_plugins.classifiers.common import Count
 from gemsdx_plugins.classifiers.svm import class_pairs, most_wins
 

@@ -7,8 +7,8 @@ from gemsdx_plugins.normalizers.adaptive import AutoLog, DampedZScore
 from gemsdx_plugins.normalizers.basic import Identity, Log, MinMax, ZScore
 from gemsdx_plugins.normalizers.batch import BatchCorrection
 from gemsdx_plugins.normalizers.counts import LogCpm, LowCounts, SizeFactors
+from gemsdx_plugins.normalizers.derived import Pathways, PrincipalComponents
 from gemsdx_plugins.normalizers.imputers import MeanImputer, MedianImputer
-from gemsdx_plugins.normalizers.panel import Panel
 from gemsdx_plugins.normalizers.ranks import Quantile, Rank
 from gemsdx_plugins.normalizers.simple import (
     Absolute,
@@ -40,7 +40,8 @@ def register_normalizers() -> list[Plugin]:
         Plugin("log-cpm", LogCpm(), description="log2 of read counts per million"),
         Plugin("size-factors", SizeFactors(), description="DESeq's median of ratios, for counts"),
         Plugin("low-counts", LowCounts(), {}, "Drop genes with few reads, as edgeR does", OUTCOMES),
-        Plugin("panel", Panel(), description="Keep a few marker genes, before normalizing"),
+        Plugin("pca", PrincipalComponents(), description="The first principal components"),
+        Plugin("pathways", Pathways(), description="A score for each gene set of a GMT file"),
         Plugin("impute-mean", MeanImputer(), description="Missing values to the gene's mean"),
         Plugin("impute-median", MedianImputer(), description="Missing values to the gene's median"),
         Plugin("batch", BatchCorrection(), description="Remove the training batches' directions"),

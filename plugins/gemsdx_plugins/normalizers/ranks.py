@@ -6,8 +6,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from gemsdx import Array, Floats, Normalizer, TrainingSet
-from gemsdx.numerics.ranks import doubled_ranks
+from gemsdx import Array, Floats, Normalizer, TrainingSet, doubled_ranks
 
 
 class Rank(Normalizer):

@@ -2,51 +2,39 @@
 
 from __future__ import annotations
 
-import os
+import secrets
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gemsdx.api import NotStored, OtherTable, Request
-from gemsdx.errors import GemsError
+from gemsdx.api import NotStored, Request
+from gemsdx.errors import GemsError, action
 from gemsdx_registry import versions
-from gemsdx_registry.tracking import uploader, workspace
+from gemsdx_registry.tracking import record, uploader, workspace
 
 if TYPE_CHECKING:
-    from gemsdx.data.dataset import Dataset
+    from gemsdx.analyses.findings import Findings
     from gemsdx.engine.plan import Plan
-    from gemsdx.engine.study import Study
-    from gemsdx.result import Result
+    from gemsdx.result import Stored
     from gemsdx_registry.runtime.prediction import LoadedModel
 
 
-def plan(
-    data: Dataset,
-    study: Study | None,
-    site: OtherTable | None,
-    genes_of: OtherTable | Sequence[str] | None,
-) -> Plan:
-    """The plan of a run, which may be for another platform or lab."""
-    from gemsdx_registry import platforms
-
-    return platforms.plan(data, study, site, genes_of)
-
-
 def check(plan: Plan, request: Request) -> None:
-    """Refuse a bad name, bad gene sets, or a model that could not be exported."""
+    """Refuse a bad name, bad gene sets, a model that could not be exported, or a lack of rights."""
     versions.check_name(request.name)
     if request.gene_sets:
         from gemsdx.readers.gmt import read_gene_sets
 
         read_gene_sets(request.gene_sets)
     if plan.builds:
-        from gemsdx_registry.onnx.export import check_exportable
+        from gemsdx_registry.onnx.preflight import check_exportable
 
         check_exportable(plan)
+    if workspace.server():
+        uploader.check_permitted(request.name if plan.builds else None)
 
 
 def check_export(function: Callable[[Any], Any], X: Any) -> str | None:
@@ -67,8 +55,9 @@ def unfinished() -> Path:
     return workspace.home() / "unfinished"
 
 
-def store(result: Result, request: Request) -> None:
-    """Write the run's files into one folder, upload it, and keep it if that fails."""
+def store(result: Findings, request: Request) -> Stored:
+    """Log a result and register its model. If that fails, its files are saved."""
+    from gemsdx.result import Result, Stored
     from gemsdx_registry.tracking import folder
 
     finish = uploader.begin(folder.outline(result, request), request.run_id)
@@ -80,33 +69,35 @@ def store(result: Result, request: Request) -> None:
             model = export(result, name=request.name)
         except GemsError as error:
             refusal = error
-    with tempfile.TemporaryDirectory(prefix="gemsdx-") as scratch:
-        folder.write(result, request, model, Path(scratch))
-        try:
-            result.run_id, result.version, result.report = finish(Path(scratch))
-        except Exception as error:
-            kept = _keep(Path(scratch), request.name)
-            raise NotStored(
-                f"{workspace.unavailable(error)} The result is saved in {kept}. To log it later, "
-                "give that folder to `gems models import`.",
-                result,
-            ) from error
-    result.name = request.name
+    files, warnings = folder.contents(result, request, model)
+    try:
+        logged = finish(files)
+    except Exception as error:
+        message = f"{workspace.unavailable(error)} {_save(files, request.name)}"
+        raise NotStored(message, Result(result, result.executor)) from error
+    warnings += logged.warnings
+    stored = Stored(logged.run_id, logged.name, logged.version, logged.report, warnings)
     if refusal is not None:
-        raise NotStored(f"Run {result.run_id} is logged, but has no model: {refusal}", result)
+        message = f"Run {stored.run_id} is logged, but has no model: {refusal}"
+        raise NotStored(message, Result(result, result.executor, stored))
+    return stored
 
 
-def _keep(scratch: Path, name: str) -> Path:
-    """Copy a run's folder into the workspace or, where that is what failed, somewhere else."""
-    title = f"{name.replace(' ', '-')}-{time.strftime('%Y%m%d-%H%M%S')}{scratch.name[6:]}"
-    for place in (workspace.home() / "unlogged", Path(os.curdir)):
-        with suppress(OSError):
-            return shutil.copytree(scratch, place.resolve() / title)
-    return scratch.rename(scratch.with_name(title))
+def _save(files: record.Files, name: str) -> str:
+    """Write a run's files in the workspace or, if that is what failed, elsewhere. Says where."""
+    title = f"{name.replace(' ', '-')}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+    for place in (workspace.home() / "unlogged", Path(), Path(tempfile.gettempdir())):
+        try:
+            (saved := place.resolve() / title).mkdir(0o700, parents=True)
+            record.write(files, saved)
+        except OSError:
+            shutil.rmtree(place / title, ignore_errors=True)
+        else:
+            later = f"To log it later, give that folder to {action('import_model')}."
+            return f"The result is saved in {saved}. {later}"
+    return "The result could not be saved anywhere else either."
 
 
 def load_model(reference: str) -> LoadedModel:
     """A registered model, ready to predict."""
-    from gemsdx_registry.runtime import prediction
-
-    return prediction.load_model(reference)
+    return versions.load_model(reference)

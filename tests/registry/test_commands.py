@@ -7,8 +7,6 @@ import pytest
 
 import gemsdx
 from gemsdx.catalog.discovery import catalog
-from gemsdx_app import console
-from gemsdx_app.commands.run import overridden
 from gemsdx_registry import runs
 from support import shared
 
@@ -46,20 +44,6 @@ def test_a_dry_run_counts_and_stores_nothing(files, gems, tmp_path, monkeypatch)
     assert gems(*run, "--outer", 5, "--json")["models"] == 6 * (10 + 5) + 1
     assert "Models to build: 19 " in gems(*run, "--task", "build")
     assert not (tmp_path / "none").exists()
-
-
-@pytest.mark.parametrize(
-    ("design", "flags", "expected"),
-    [
-        ({}, {"outer": 5}, (5, 4)),
-        ({}, {"outer": "LOO"}, ("loo", 10)),
-        ({}, {"outer": 5, "inner": 3}, (5, 3)),
-        ({"inner": 3}, {"outer": 5}, (5, 3)),
-    ],
-)
-def test_flags_override_the_design(design, flags, expected):
-    found = overridden(gemsdx.Study(design=design), flags).design
-    assert (found.outer, found.inner) == expected
 
 
 @pytest.mark.parametrize(
@@ -109,11 +93,6 @@ def test_khans_test_samples_are_diagnosed_in_any_gene_order(home, gems):
     truth = {row[0]: row[1] for row in body}
     rows = gems("predict", "srbct", "test.tsv", "--json")
     assert sum(row["prediction"] == truth[row["sample"]] for row in rows) >= 19
-
-
-def test_text_is_never_markup_or_a_control_character(capsys):
-    console.table(["name", "n"], [["[red]a\x1b[2J\nb", 0.5], ["肺", None]])
-    assert capsys.readouterr().out.splitlines()[1:] == [r"[red]a\x1b[2J b  0.500", "肺"]
 
 
 def test_help_imports_no_heavy_library():

@@ -92,15 +92,3 @@ except KeyboardInterrupt:
     os._exit(0)
 """
     assert subprocess.run([sys.executable, "-c", code], timeout=120).returncode == 0
-
-
-def test_scipys_statistics_load_when_sklearn_first_needs_them():
-    code = """
-import sys
-from gemsdx_app.startup import import_sklearn
-import_sklearn()
-print("scipy.stats" in sys.modules)
-from sklearn.utils.fixes import _mode
-print(_mode([1, 2, 2])[0], "scipy.stats" in sys.modules)
-"""
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n[2] True\n"

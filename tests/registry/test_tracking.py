@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 
 import gemsdx
 from gemsdx.api import NotStored, default_name
+from gemsdx.data.provenance import Provenance
 from gemsdx_registry import runs, versions
-from gemsdx_registry.tracking import record, workspace
+from gemsdx_registry.tracking import experiments, record, workspace
 from support import cohort
 
 FORMAT_1 = Path(__file__).parent / "format1"
@@ -34,7 +35,10 @@ def test_a_run_records_what_was_found(built, home):
     assert list(run.table("genes")["gene"]) == result.genes
     scores = run.table("configurations")["inner_score"]
     assert list(scores) == pytest.approx(list(result.configurations["inner_score"]), abs=1e-14)
-    assert run.table("predictions").drop(columns="group").equals(result.predictions)
+    table, calls = run.table("predictions"), result.assessment.calls
+    assert table[list(result.predictions)].equals(result.predictions)
+    assert list(table["status"]) == list(calls["status"])
+    assert list(table["p_type1"]) == pytest.approx(list(calls["p_type1"]))
     own = run.table("by_classifier").groupby("classifier")["prediction"].agg(list)
     for name, estimate in result.by_classifier.items():
         assert own[name] == list(estimate.predictions["prediction"])
@@ -55,7 +59,7 @@ def test_files_stay_in_the_workspace_and_none_is_a_pickle(files, home, tmp_path)
     result = gemsdx.run(gemsdx.read(files / "train.tsv", "class"))
     assert (result.name, result.version) == ("train", 1)
     assert list(tmp_path.iterdir()) == [home]
-    stored = [path for path in (home / "artifacts" / result.run_id).rglob("*") if path.is_file()]
+    stored = [path for path in (home / "artifacts").rglob("*") if path.is_file()]
     assert record.ONNX in {path.name for path in stored}
     assert not any(path.read_bytes().startswith(b"\x80") for path in stored)
 
@@ -89,7 +93,7 @@ def test_a_bad_name_is_refused_before_the_search(name):
 
 @given(st.text(st.characters(exclude_categories=["Cs"]), max_size=200))
 def test_any_file_gives_a_legal_name(file):
-    data = gemsdx.Dataset(np.ones((2, 2)), source={"path": f"{file}.tsv.gz"})
+    data = gemsdx.Dataset(np.ones((2, 2)), provenance=Provenance(f"{file}.tsv.gz"))
     assert versions.check_name(default_name(data)) is None
 
 
@@ -135,7 +139,7 @@ def test_a_model_that_fails_its_export_is_logged_but_not_registered(home, monkey
 
 
 def test_an_experiment_deleted_in_the_ui_takes_new_runs(home):
-    workspace.client().delete_experiment(workspace.experiment_id())
+    workspace.client().delete_experiment(experiments.writable())
     assert runs.get(runs.start("again", "k")).status == "RUNNING"
 
 
@@ -153,7 +157,7 @@ def test_a_format_1_folder_still_opens(home, gems):
 
 
 @pytest.mark.parametrize(
-    ("summary", "message"), [({"format": 2}, "Upgrade gemsdx"), ({"format": 1}, "is damaged")]
+    ("summary", "message"), [({"format": 3}, "Upgrade gemsdx"), ({"format": 1}, "is damaged")]
 )
 def test_a_summary_that_cannot_be_read_is_named(home, gems, tmp_path, summary, message):
     folder = shutil.copytree(FORMAT_1, tmp_path / "other")

@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from scipy import stats
 import gemsdx
 from gemsdx_registry import versions
 from gemsdx_registry.runtime.head_to_head import sign_test
-from gemsdx_registry.tracking import workspace
+from gemsdx_registry.tracking import experiments, workspace
 
 
 def meant(reference="lung"):
@@ -78,14 +79,14 @@ def test_mistakes_are_named(home, gems, arguments, message):
 
 
 def test_a_damaged_or_missing_file_is_refused(home, files, gems):
-    file = workspace.local_file(versions.resolve("lung/2").run_id, "model/model.onnx")
+    file = home / "artifacts/models" / versions.resolve("lung/2").model_id / "artifacts/model.onnx"
     content = bytearray(file.read_bytes())
     content[len(content) // 2] ^= 1
     file.write_bytes(content)
     for command in (["predict", "lung", files / "new.tsv"], ["models", "promote", "lung/2"]):
         assert "checksum" in gems(*command, status=2)
     file.unlink()
-    assert "has no file model/model.onnx" in gems("predict", "lung", files / "new.tsv", status=2)
+    assert "has no file model.onnx" in gems("predict", "lung", files / "new.tsv", status=2)
 
 
 def test_a_version_whose_card_failed_is_still_shown_and_exported(home, files, gems, monkeypatch):
@@ -167,9 +168,9 @@ def test_a_moved_workspace_works_for_mlflow_too(home, files, tmp_path, monkeypat
     monkeypatch.setenv("GEMS_HOME", str(moved))
     assert gemsdx.load_model("lung/1").predict(new).equals(before)
     result = gemsdx.run(gemsdx.read(files / "train.tsv", "class"), name="lung")
-    assert workspace.local_file(result.run_id, "model/model.onnx").is_relative_to(moved)
+    assert Path(result.report).is_relative_to(moved)
     assert (result.version, home.exists()) == (3, False)
-    for run in workspace.client().search_runs([workspace.experiment_id()]):
+    for run in workspace.client().search_runs([experiments.writable()]):
         assert run.info.artifact_uri.startswith(moved.as_uri())
     monkeypatch.setenv("MLFLOW_TRACKING_URI", workspace.uri())
     found = mlflow.pyfunc.load_model("models:/lung/1").predict(new)

@@ -15,7 +15,7 @@ from gemsdx_app.data_options import DataOptions, with_data_options
 if TYPE_CHECKING:
     from gemsdx_registry.versions import Version
 
-command = typer.Typer(help="List, show, promote, compare, export and import model versions.")
+command = typer.Typer(help="List, promote, monitor, compare, export and import model versions.")
 
 Model = Annotated[str, typer.Argument(help="NAME/3, NAME@alias or NAME.")]
 Name = Annotated[str, typer.Argument(help="A model's name, or NAME@alias.")]
@@ -47,19 +47,28 @@ def _list(
     elif not found:
         console.say(f"No models in {workspace.location()} yet. Try `gems demo` or `gems run`.")
     else:
-        shown = ["accuracy", "balanced-accuracy"]
         rows = (
             [
                 f"{each['name']}/{each['version']}",
                 ", ".join(each["aliases"]),
                 _when(each["created"]),
-                *map(each["metrics"].get, shown),
+                _estimate(each),
                 each["classifier"],
                 each["trained_on"],
+                each["note"],
             ]
             for each in found
         )
-        console.table(["model", "aliases", "created", *shown, "classifier", "trained on"], rows)
+        header = ["model", "aliases", "created", "estimate", "classifier", "trained on", "note"]
+        console.table(header, rows)
+
+
+def _estimate(found: dict[str, Any]) -> str | None:
+    from gemsdx_registry.versions.validating import stated
+
+    if found.get("adapted_from"):
+        return f"adapted from {found['adapted_from']}"
+    return stated(found["estimate"]) if found["estimate"] else None
 
 
 def _when(timestamp: str) -> str:
@@ -80,36 +89,67 @@ def show(model: Model, json: console.Json = False) -> None:
         console.print_json(found)
         return
     console.say(" @".join([str(version), *version.aliases]), bold=True)
-    if version.description not in found["card"]:
+    if not version.description.startswith(found["card"][:100]):
         console.paragraph(version.description)
     console.say(f"\n{found['card'].strip()}")
     console.say("\nLineage", bold=True)
     for key, value in {"created": _when(version.created), **found["lineage"]}.items():
         if value is not None:
-            console.say(f"  {key.replace('_', ' '):<15}{value}")
+            console.say(f"  {key.replace('_', ' '):<19}{value}")
     console.say("\nExternal validations", bold=True)
     if not found["validations"]:
-        console.say(f"  None yet. Run: gems predict {version} NEW_DATA --target COLUMN")
+        known = "--time COLUMN --event" if found["outcome"] == "survival" else "--target"
+        console.say(f"  None yet. Run: gems predict {version} NEW_DATA {known} COLUMN")
         return
-    shown = ["accuracy", "balanced-accuracy"]
-    rows = (
-        [_when(v["created"]), v["data"], v["samples"], *map(v["metrics"].get, shown), v["run_id"]]
-        for v in found["validations"]
+    header = ["when", "data", "samples", "called", "estimate", "auc", "run"]
+    if all(each["auc"] is None for each in found["validations"]):
+        header.remove("auc")
+    shown = (
+        each
+        | {"when": _when(each["created"]), "called": _percent(each["called"])}
+        | {"estimate": _estimate(each), "run": each["run_id"]}
+        for each in found["validations"]
     )
-    console.table(["when", "data", "samples", *shown, "run"], rows, indent="  ")
+    console.table(header, ([each[key] for key in header] for each in shown), indent="  ")
+
+
+def _percent(share: float | None) -> str | None:
+    return None if share is None else f"{share:.0%}"
 
 
 @command.command()
 def promote(
     model: Annotated[str, typer.Argument(help="The version, as NAME/3 or NAME@alias.")],
     alias: Alias = "champion",
+    force: Annotated[
+        bool, typer.Option("--force", help="Even if its last validation was no better than chance.")
+    ] = False,
     json: console.Json = False,
 ) -> None:
     """Point an alias at a version. The bare NAME means its champion."""
     from gemsdx_registry import versions
+    from gemsdx_registry.versions import lineage
 
-    version = versions.promote(model, alias)
-    _done(version, f"{version.name}@{alias} is now {version}.", json)
+    move = _previewed(lineage.promotion(model, alias), json)
+    _moved(versions.promote(model, alias, force), move, json)
+
+
+def _previewed(move: dict[str, Any], json: bool) -> dict[str, Any]:
+    """Set the evidence for the two versions side by side."""
+    sides = [side for side in ("current", "candidate") if move[side]]
+    if not json:
+        header = ["", *(f"{move[side]['name']}/{move[side]['version']}" for side in sides)]
+        console.table(header, ([row["title"], *map(row.get, sides)] for row in move["evidence"]))
+        console.say()
+    return move
+
+
+def _moved(version: Version, move: dict[str, Any], json: bool) -> None:
+    before = move["current"] and f"{version.name}/{move['current']['version']}"
+    message = f"{version.name}@{move['alias']} is now {version}"
+    if before and before != str(version):
+        message += f", in place of {before}"
+    _done(version, f"{message}.", json, replaces=before, evidence=move["evidence"])
 
 
 @command.command()
@@ -119,18 +159,21 @@ def demote(name: Name, alias: Alias = "champion", json: console.Json = False) ->
 
     name, alias = _split(name, alias)
     version = versions.remove_alias(name, alias)
-    now = f"'{name}' now means {versions.resolve(name)}"
-    _done(version, f"Removed {name}@{alias}, which was {version}; {now}.", json)
+    message = f"Removed {name}@{alias}, which was {version}"
+    if alias.lower() == versions.CHAMPION:
+        message += f"; '{name}' now means {versions.resolve(name)}"
+    _done(version, f"{message}.", json)
 
 
 @command.command()
 def rollback(name: Name, alias: Alias = "champion", json: console.Json = False) -> None:
     """Point an alias at the version that it named before."""
     from gemsdx_registry import versions
+    from gemsdx_registry.versions import lineage
 
     name, alias = _split(name, alias)
-    version = versions.rollback(name, alias)
-    _done(version, f"{name}@{alias} is {version} again.", json)
+    move = _previewed(lineage.rollback(name, alias), json)
+    _moved(versions.rollback(name, alias), move, json)
 
 
 def _split(name: str, alias: str) -> tuple[str, str]:
@@ -146,6 +189,37 @@ def _done(version: Version, message: str, json: bool, **more: Any) -> None:
 
 
 @command.command()
+def monitor(
+    name: Annotated[str, typer.Argument(help="A model's name, or one version.")],
+    weeks: Annotated[int, typer.Option(metavar="N", min=1, max=5000, help="How far back.")] = 26,
+    json: console.Json = False,
+) -> None:
+    """Show what a model has been answering, week by week, and whether that has drifted."""
+    from gemsdx_registry.versions.monitor import summary
+
+    found = summary(name, weeks)
+    if json:
+        console.print_json(found)
+        return
+    training = [{"week": "training", "version": k, **v} for k, v in found["training"].items()]
+    if found["weeks"]:
+        rows = (
+            [
+                *(each["week"], each["version"], each["samples"]),
+                *(_percent(each[rate]) for rate in ("no_calls", "unfamiliar", "novel")),
+                "yes" if each.get("drift") else None,
+                listed(f"{answer} {share:.0%}" for answer, share in each["answers"].items()),
+            ]
+            for each in (*reversed(training), *found["weeks"])
+        )
+        rates = "not called", "unfamiliar", "novel"
+        console.table(["week", "version", "samples", *rates, "drift", "calls"], rows)
+        console.say()
+    for sentence in found["sentences"]:
+        console.paragraph(sentence)
+
+
+@command.command()
 @with_data_options("folds", "batch", "covariates", "drop_absent")
 def compare(
     first: Model,
@@ -155,15 +229,18 @@ def compare(
     json: console.Json = False,
 ) -> None:
     """Apply two versions to one cohort. With --target or --labels, say which does better."""
-    from gemsdx_registry.runtime.head_to_head import contrast
-    from gemsdx_registry.runtime.prediction import load_model
+    from gemsdx_registry import versions
+    from gemsdx_registry.runtime import head_to_head
 
-    models = [load_model(first), load_model(second)]
+    chosen = map(versions.resolve, (first, second))
+    models = [versions.load_version(each, counted=False) for each in chosen]
     tables = [model.read(data, **data_options) for model in models]
     for model, table in zip(models, tables, strict=True):
         for note in model.notes(table.genes):
             console.paragraph(note, indent=f"Note on {model}: ", err=True)
-    found = contrast(models, tables, judge=bool(data_options.keys() & {"target", "labels"}))
+    found = head_to_head.compare(
+        models, tables, judge=bool(data_options.keys() & {"target", "labels"})
+    )
     if json:
         console.print_json(found)
     else:
@@ -204,6 +281,9 @@ def _show_contrast(found: dict[str, Any]) -> None:
 def export(
     model: Model,
     folder: Annotated[Path, typer.Argument(help="A new or empty folder.")],
+    with_samples: Annotated[
+        bool, typer.Option("--with-samples", help="Even if the model holds its training samples.")
+    ] = False,
     json: console.Json = False,
 ) -> None:
     """Write a version as a folder that runs with onnxruntime alone."""
@@ -211,7 +291,7 @@ def export(
     from gemsdx_registry.versions import transfer
 
     version = versions.resolve(model)
-    files = transfer.export(version, folder)
+    files = transfer.export(version, folder, with_samples)
     message = f"Exported {version} to {folder}: {', '.join(files)}."
     _done(version, message, json, folder=folder, files=files)
 
@@ -230,11 +310,13 @@ def _import(
     from gemsdx_registry import versions
     from gemsdx_registry.versions import transfer
 
-    name, stored = transfer.adopt(folder, name)
-    if stored.version is not None:
-        version = versions.resolve(f"{name}/{stored.version}")
+    logged = transfer.adopt(folder, name)
+    for warning in logged.warnings:
+        console.warn(warning)
+    if logged.version is not None:
+        version = versions.resolve(f"{logged.name}/{logged.version}")
         _done(version, f"Imported {folder} as {version}.", json)
     elif json:
-        console.print_json({"name": name, "version": None, "run_id": stored.run_id})
+        console.print_json({"name": logged.name, "version": None, "run_id": logged.run_id})
     else:
-        console.say(f"Logged {folder} as run {stored.run_id}. It holds no model.")
+        console.say(f"Logged {folder} as run {logged.run_id}. It holds no model.")

@@ -22,10 +22,10 @@ def command(
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
 ) -> None:
     """Browse and compare runs and models in MLflow's UI."""
-    from gemsdx_registry.tracking import orphans, workspace
+    from gemsdx_registry.tracking import columns, orphans, workspace
 
     orphans.close_abandoned()
-    page = f"/#/experiments/{workspace.experiment_id()}/runs{workspace.UI_MODE}"
+    page = columns.save_view()
     if server := workspace.server():
         _open(server + page, browser)
         return

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from pathlib import Path
 
 from gemsdx import report
+from gemsdx.analyses.findings import Findings
 from gemsdx.api import Request
-from gemsdx.result import Result
-from gemsdx_registry import versions
 from gemsdx_registry.tracking import record
 
 _CONTENTS = {
@@ -23,14 +21,14 @@ _CONTENTS = {
 }
 
 
-def write(result: Result, request: Request, folder: Path) -> None:
-    """Add them to a folder that holds the tables and the model. A failure is only a warning."""
+def add(files: record.Files, result: Findings, request: Request) -> list[str]:
+    """Add them to the tables and the model. A failure is only a warning, which is returned."""
 
     def page() -> str:
         outputs = {record.REPORT: "This report", record.SUMMARY: "The estimates and the checks"}
-        if (folder / record.ONNX).exists():
-            outputs[f"{versions.MODEL_FOLDER}/{record.ONNX}"] = f"The model '{request.name}'"
-        outputs |= {file: about for file, about in _CONTENTS.items() if (folder / file).exists()}
+        if record.ONNX in files:
+            outputs[f"{record.MODEL}/{record.ONNX}"] = f"The model '{request.name}'"
+        outputs |= {file: about for file, about in _CONTENTS.items() if file in files}
         return report.render(
             result,
             name=request.name,
@@ -44,9 +42,11 @@ def write(result: Result, request: Request, folder: Path) -> None:
         record.PANEL: lambda: None if result.panel is None else result.panel.study.to_toml(),
         record.REPORT: page,
     }
+    warnings = []
     for file, make in makers.items():
         try:
             if text := make():
-                (folder / file).write_text(text, "utf-8", "replace")
+                files[file] = text.encode(errors="replace")
         except Exception as error:
-            result.warnings.append(f"The run has no {file}. {type(error).__name__}: {error}")
+            warnings.append(f"The run has no {file}. {type(error).__name__}: {error}")
+    return warnings

@@ -1,23 +1,23 @@
-"""Writing a result as the folder of files that becomes an MLflow run."""
+"""A result as the files of a run."""
 
 from __future__ import annotations
 
-import hashlib
 import platform
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 import gemsdx
+from gemsdx.analyses.findings import Findings
 from gemsdx.analyses.pairing import fingerprints
 from gemsdx.api import Request
 from gemsdx.engine.estimate import Estimate
 from gemsdx.engine.plan import label
+from gemsdx.plain import plain
 from gemsdx.readers.describe import describe
-from gemsdx.result import Result
-from gemsdx_registry.tracking import documents, record
+from gemsdx_registry.runtime import recognition
+from gemsdx_registry.tracking import documents, models, record
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,41 +25,55 @@ if TYPE_CHECKING:
 _LIBRARIES = ("numpy", "scipy", "sklearn", "numba", "onnx", "onnxruntime", "ndonnx", "skl2onnx")
 
 
-def write(result: Result, request: Request, model: bytes | None, folder: Path) -> None:
-    """Write every file of a run. `model` is the ONNX file, if there is one."""
+def contents(
+    result: Findings, request: Request, model: bytes | None
+) -> tuple[record.Files, list[str]]:
+    """Every file of a run, and warnings about any that failed. `model` is its ONNX file."""
     tables = _tables(result)
-    for name, table in tables.items():
-        table.to_json(folder / f"{name}.json", orient="split", index=False, double_precision=15)
-    (folder / record.STUDY).write_text(result.study.to_toml(), "utf-8")
+    files = {
+        f"{name}.json": table.to_json(orient="split", index=False, double_precision=15).encode()
+        for name, table in tables.items()
+    }
+    files[record.STUDY] = result.study.to_toml().encode()
     if model is not None:
-        (folder / record.ONNX).write_bytes(model)
-    documents.write(result, request, folder)
+        from gemsdx_registry.onnx.export import sketch
+
+        files[record.ONNX] = model
+        if sketched := sketch(result):
+            files[recognition.FILE] = sketched
+    warnings = documents.add(files, result, request)
     summary = {
         **outline(result, request),
         **summarize(result),
         "format": record.FORMAT,
         "command": request.command,
-        "checksum": model and hashlib.sha256(model).hexdigest(),
+        "note": request.note,
+        "checksum": model and models.checksum(model),
         "tables": list(tables),
         "fingerprints": fingerprints(result.data),
         "versions": _versions(result),
     }
-    record.write_json(folder / record.SUMMARY, summary)
+    summary["warnings"] += warnings
+    return files | {record.SUMMARY: record.encode(summary)}, warnings
 
 
-def outline(result: Result, request: Request) -> dict[str, Any]:
+def outline(result: Findings, request: Request) -> dict[str, Any]:
     """The part of the summary that is known as soon as the search ends."""
-    return {"name": request.name, "started": request.started, "folds": _folds(result)}
+    return {"name": request.name, "started": request.started, "folds": plain(_folds(result))}
 
 
-def summarize(result: Result) -> dict[str, Any]:
-    """What a search found, as it is stored and as `gems run --json` prints it."""
+def summarize(result: Findings) -> dict[str, Any]:
+    """What a search found, as it is stored and as a run prints it in JSON."""
     data, plan, assessment = result.data, result.plan, result.assessment
-    shape = {"samples": len(data.samples), "genes": len(data.genes), "digest": data.digest}
-    classes = dict(zip(data.classes.tolist(), np.bincount(data.codes), strict=True))
+    sizes = {}
+    if data.outcome == "classes":
+        sizes = dict(zip(data.classes.tolist(), np.bincount(data.codes), strict=True))
+    read = {"paths": data.provenance.paths, "digest": data.digest, "classes": sizes}
     return {
         "task": result.study.task,
-        "data": describe(data) | shape | {"classes": classes},
+        "outcome": data.outcome,
+        "headline": record.HEADLINES[data.outcome],
+        "data": describe(data) | read,
         "study": result.study.model_dump(),
         "configurations": plan.size,
         "models": plan.models,
@@ -68,35 +82,51 @@ def summarize(result: Result) -> dict[str, Any]:
         "label": plan.label(result.final.configuration),
         "selected_genes": len(result.genes),
         "input_genes": 0 if result.model is None else len(result.model.genes),
+        "holds_samples": result.model is not None and result.model.holds_samples,
         "by_classifier": {name: each.metrics for name, each in result.by_classifier.items()},
         "sentences": assessment.sentences,
         "assessment": assessment.to_dict(),
-        "warnings": result.warnings,
+        "notes": result.notes,
+        "warnings": list(result.warnings),
         "failures": result.failures,
     }
 
 
-def _tables(result: Result) -> dict[str, pd.DataFrame]:
+def _tables(result: Findings) -> dict[str, pd.DataFrame]:
     import pandas as pd
 
     tables = {"configurations": result.configurations}
     if result.folds:
-        tables |= {"predictions": _predictions(result), "choices": result.choices}
-    if own := [_predictions(e).assign(classifier=name) for name, e in result.by_classifier.items()]:
-        tables["by_classifier"] = pd.concat(own)
+        tables |= {"predictions": _grouped(result, _calls(result)), "choices": result.choices}
+    if result.by_classifier:
+        tables["by_classifier"] = pd.concat(
+            _grouped(each, each.predictions).assign(classifier=name)
+            for name, each in result.by_classifier.items()
+        )
     if result.model is not None:
         ranks = range(1, len(result.genes) + 1)
         tables["genes"] = pd.DataFrame({"rank": ranks, "gene": result.genes})
     return tables
 
 
-def _predictions(estimate: Estimate) -> pd.DataFrame:
-    data, table = estimate.data, estimate.predictions
-    groups = data.samples if data.groups is None else map(str, data.groups)
-    return table.assign(group=table["sample"].map(dict(zip(data.samples, groups, strict=True))))
+def _calls(result: Findings) -> pd.DataFrame:
+    """The held-out predictions with all that a model would have said, such as their status."""
+    calls: pd.DataFrame = result.assessment.calls
+    if "plausible" in calls:
+        return calls.assign(plausible=calls["plausible"].map(" | ".join))
+    return calls
 
 
-def _folds(result: Result) -> list[dict[str, Any]]:
+def _grouped(estimate: Estimate, table: pd.DataFrame) -> pd.DataFrame:
+    """With each sample's patient: its group, or else the first of that patient's samples."""
+    data = estimate.data
+    names = data.samples if data.groups is None else [str(each) for each in data.groups]
+    _, first, patients = np.unique(data.patients, return_index=True, return_inverse=True)
+    groups = {sample: names[row] for sample, row in zip(data.samples, first[patients], strict=True)}
+    return table.assign(group=table["sample"].map(groups))
+
+
+def _folds(result: Findings) -> list[dict[str, Any]]:
     folds = []
     for tested in result.folds:
         fold, choice = tested.fold, tested.choice
@@ -107,15 +137,17 @@ def _folds(result: Result) -> list[dict[str, Any]]:
                 "fold": result.plan.layout.names[fold.number],
                 "best": best,
                 "label": " > ".join(map(label, best.values())),
-                "inner_score": choice.merits[choice.configuration],
+                "inner_score": choice.inner_scores[choice.configuration],
                 "samples": len(fold.test),
-                "errors": (pooled.predicted[0] != pooled.truth)[pooled.fold == fold.number].sum(),
             }
         )
+        if result.data.outcome == "classes":
+            wrong = pooled.predicted[0] != pooled.truth
+            folds[-1]["errors"] = wrong[pooled.fold == fold.number].sum()
     return folds
 
 
-def _versions(result: Result) -> dict[str, str]:
+def _versions(result: Findings) -> dict[str, str]:
     """Of Python, of the numerical libraries that were used, and of each plugin."""
     used = {name: sys.modules[name].__version__ for name in _LIBRARIES if name in sys.modules}
     plugins = {name: f"{o.package} {o.version}" for name, o in result.plan.origins.items()}

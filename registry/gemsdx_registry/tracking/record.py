@@ -1,72 +1,113 @@
-"""The files of a run: JSON with a format version, TOML, HTML and ONNX, and never a pickle."""
+"""The files of a run: JSON with a format version, TOML, HTML, PNG and ONNX, and never a pickle."""
 
 from __future__ import annotations
 
 import json
-import math
 from collections.abc import Mapping
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
-from gemsdx.errors import GemsError
+from gemsdx.errors import GemsError, action
+from gemsdx.plain import plain as plain
 
-FORMAT = 1
+FORMAT = 2
 
 SUMMARY = "result.json"
 STUDY = "study.toml"
 REPORT = "report.html"
 CARD = "card.md"
 PANEL = "panel.toml"
+PAPER = "paper.json"
+HELD_OUT = "held_out.json"
 ONNX = "model.onnx"
+FIGURES = "figures"
+# The name of a run's LoggedModel, and in format 1 of the run's folder that holds the model.
+MODEL = "model"
 # Each is NAME.json, in the layout that `mlflow.load_table` reads and MLflow's UI shows.
 TABLES = ("predictions", "by_classifier", "choices", "configurations", "genes")
 
+# The metric that leads an outcome's figures.
+HEADLINES = {"classes": "accuracy", "continuous": "r2", "survival": "c-index"}
+
+FORMAT_TAG = "gemsdx.format"
+CHECKSUM_TAG = "gemsdx.sha256"
+
+# Contents by path.
+Files: TypeAlias = dict[str, bytes]
+Summary: TypeAlias = dict[str, Any]
+
 _REQUIRED = "name task data study metrics best assessment checksum tables folds versions started"
 
-
-def plain(value: Any) -> Any:
-    """The value in strict JSON's types."""
-    if type(value) in (str, int):
-        return value
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): plain(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(each) for each in value]
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    return value if value is None or isinstance(value, str | int) else str(value)
+# All that may leave the workspace. Any other key could be about a single sample, or name a folder.
+_SHARED = """name started task outcome headline study configurations models metrics best label
+    selected_genes input_genes by_classifier cohorts sentences counts adapted origin checksum
+    original_checksum holds_samples versions"""
+_SHARED_DATA = "digest samples genes target classes"
+_SHARED_ASSESSMENT = "intervals baseline by_class calling binary"
 
 
-def write_json(path: Path, value: Any) -> None:
-    """Write strict JSON."""
-    path.write_text(json.dumps(plain(value), indent=1, allow_nan=False), "utf-8")
+def encode(value: Any) -> bytes:
+    """Strict JSON."""
+    return json.dumps(plain(value), indent=1, allow_nan=False).encode()
 
 
-def parse_summary(content: bytes, where: object) -> dict[str, Any]:
-    """The contents of a `result.json`, if this version of gemsdx can read them."""
+def write(files: Mapping[str, bytes], folder: Path) -> None:
+    """Write files into a folder."""
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+
+
+def parse_summary(content: bytes, where: object) -> Summary:
+    """The contents of a `result.json` of this format or an earlier one."""
     try:
-        summary: dict[str, Any] = json.loads(content)
+        summary: Summary = json.loads(content)
         newer = summary["format"] > FORMAT
         if not newer:
             itemgetter(*_REQUIRED.split())(summary)
     except (ValueError, KeyError, TypeError):
-        raise GemsError(f"The {SUMMARY} of {where} is damaged. Restore it from a copy.") from None
+        raise damaged(where) from None
     if newer:
         raise GemsError(
             f"The {SUMMARY} of {where} has format {summary['format']}, and this gemsdx reads "
-            f"format {FORMAT}. Upgrade gemsdx."
+            f"up to format {FORMAT}. Upgrade gemsdx."
         )
-    return summary
+    return {"outcome": "classes", "headline": "accuracy", "cohorts": [], "note": None} | summary
 
 
-def read_summary(folder: Path) -> dict[str, Any]:
+def damaged(where: object) -> GemsError:
+    """The error for a summary that cannot be used."""
+    return GemsError(f"The {SUMMARY} of {where} is damaged. Restore it from a copy.")
+
+
+def read_summary(folder: Path) -> Summary:
     """The `result.json` of a folder."""
     if not (folder / SUMMARY).is_file():
         raise GemsError(
-            f"{folder} holds no {SUMMARY}. Give a folder that `gems models export` wrote, or that "
-            "`gems run` saved when it could not log."
+            f"{folder} holds no {SUMMARY}. Give a folder that {action('export')} wrote, or that a "
+            "run saved when it could not be logged."
         )
     return parse_summary((folder / SUMMARY).read_bytes(), folder)
+
+
+def data_name(data: Mapping[str, Any]) -> str:
+    """The names of the files that a summary's `data` was read from, without their folders."""
+    paths = data.get("paths") or [data.get("path") or "in memory"]
+    return ", ".join(Path(path).name for path in paths)
+
+
+def shareable(summary: Summary) -> Summary:
+    """The part of a summary that travels with the model."""
+
+    def part(values: Mapping[str, Any], keys: str) -> dict[str, Any]:
+        return {key: values[key] for key in keys.split() if key in values}
+
+    return part(summary, _SHARED) | {
+        "format": FORMAT,
+        "data": part(summary["data"], _SHARED_DATA) | {"path": data_name(summary["data"])},
+        "assessment": part(summary["assessment"], _SHARED_ASSESSMENT),
+        "command": None,
+        "tables": [],
+        "folds": [],
+    }

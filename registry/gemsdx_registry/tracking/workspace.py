@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import re
-import shutil
 import sqlite3
-import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from gemsdx.errors import GemsError
+from gemsdx_registry.tracking import upgrade
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 T = TypeVar("T")
-
-EXPERIMENT = "gemsdx"
-# Without this query, MLflow's UI opens on its pages for language models.
-UI_MODE = "?workflowType=machine_learning"
 
 # MLflow would print on standard output, and retry a server that is down for four minutes.
 for _variable, _value in {
@@ -34,17 +30,20 @@ for _variable, _value in {
 }.items():
     os.environ.setdefault(_variable, _value)
 
-# Every column in which MLflow keeps an absolute path. It has no API that changes them.
-_PATHS = {
-    "experiments": ["artifact_location"],
-    "runs": ["artifact_uri"],
-    "logged_models": ["artifact_location"],
-    "model_versions": ["source", "storage_location"],
-}
+# MLflow keeps only the text of the errors that it wraps. SQLite's is the last.
+_FULL = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT), "database or disk is full")
 
 
 class Unavailable(GemsError):
     """The store or the server failed, through no fault of the request."""
+
+
+class DiskFull(Unavailable):
+    """There is no room to write."""
+
+
+class NotPermitted(Unavailable):
+    """The tracking server does not let this user do that."""
 
 
 def home() -> Path:
@@ -54,9 +53,14 @@ def home() -> Path:
     return Path(os.environ.get("GEMS_HOME") or user_data_path("gemsdx")).expanduser().resolve()
 
 
+def named_store() -> str | None:
+    """`$MLFLOW_TRACKING_URI`: a store that other machines may use too."""
+    return os.environ.get("MLFLOW_TRACKING_URI") or None
+
+
 def uri() -> str:
     """The tracking URI, which serves the model registry too."""
-    return os.environ.get("MLFLOW_TRACKING_URI") or _sqlite(home() / "mlflow.db")
+    return named_store() or upgrade.sqlite_uri(home() / "mlflow.db")
 
 
 def server() -> str | None:
@@ -66,7 +70,7 @@ def server() -> str | None:
 
 def location() -> str:
     """The workspace as a message may name it."""
-    return _without_password(os.environ.get("MLFLOW_TRACKING_URI") or str(home()))
+    return _without_password(named_store() or str(home()))
 
 
 def artifact_root() -> str | None:
@@ -74,23 +78,29 @@ def artifact_root() -> str | None:
     return None if server() or uri().startswith("databricks") else (home() / "artifacts").as_uri()
 
 
-def local_file(run_id: str, file: str) -> Path:
-    """Where a run's file is, if this machine's workspace holds it."""
-    return home() / "artifacts" / run_id / "artifacts" / file
-
-
 def client() -> MlflowClient:
-    """The client of the workspace, which is first created, or repaired after a move."""
+    """The client of the workspace, which is first created or brought up to date."""
     try:
         return _open(uri(), home())
     except Exception as error:
         raise unavailable(error) from error
 
 
-def experiment_id() -> str:
-    """The experiment that holds gemsdx's runs, ready to take another."""
-    with reaching():
-        return _experiment(client(), artifact_root())
+@cache
+def _open(address: str, folder: Path) -> MlflowClient:
+    from mlflow import MlflowClient
+    from sqlalchemy import make_url
+
+    if address.startswith("sqlite:///"):
+        database = Path(make_url(address).database or "")
+        database.parent.mkdir(parents=True, exist_ok=True)
+        if all(os.access(path, os.W_OK) for path in (database.parent, database) if path.exists()):
+            upgrade.migrate(database)
+            if database == folder / "mlflow.db":
+                upgrade.follow_move(database, (folder / "artifacts").as_uri())
+    opened = MlflowClient(address, address)
+    upgrade.guard_old_versions(opened)
+    return opened
 
 
 @contextmanager
@@ -105,14 +115,31 @@ def reaching() -> Iterator[None]:
 
 
 def unavailable(error: BaseException) -> Unavailable:
-    """The error for a store that failed, with its root cause."""
+    """The error for a store that failed, with its root cause and the remedy."""
     if isinstance(error, Unavailable):
         return error
+    causes = [error]
     while (cause := error.__cause__ or error.__context__) and not error.__suppress_context__:
-        error = cause
-    variable = "MLFLOW_TRACKING_URI" if os.environ.get("MLFLOW_TRACKING_URI") else "GEMS_HOME"
+        causes.append(error := cause)
+    if any(words in str(cause) for cause in causes for words in _FULL):
+        return DiskFull(f"The disk is full, so {location()} cannot be written. Free some space.")
+    if any(map(_is_refusal, causes)):
+        return NotPermitted(
+            f"The server {location()} does not permit this. Check MLFLOW_TRACKING_USERNAME and "
+            "MLFLOW_TRACKING_PASSWORD, or ask the owner of the run or model for permission."
+        )
     reason = _without_password(str(error).strip().split("\n")[0]).rstrip(".")
+    if reason.startswith("Can't locate revision"):
+        return Unavailable(f"A newer MLflow has used the workspace {location()}. Upgrade MLflow.")
+    variable = "MLFLOW_TRACKING_URI" if named_store() else "GEMS_HOME"
     return Unavailable(f"Cannot use the workspace {location()}: {reason}. Check {variable}.")
+
+
+def _is_refusal(error: BaseException) -> bool:
+    """The tracking API gives MLflow's codes, and the artifacts API those of HTTP."""
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    code = getattr(error, "error_code", None)
+    return status in (401, 403) or code in ("PERMISSION_DENIED", "UNAUTHENTICATED")
 
 
 def found(get: Callable[..., T], *arguments: Any) -> T | None:
@@ -150,62 +177,11 @@ def pages(search: Callable[..., Any], *arguments: Any, **options: Any) -> Iterat
             return
 
 
-@cache
-def _open(address: str, folder: Path) -> MlflowClient:
-    from filelock import FileLock
-    from mlflow import MlflowClient
-
-    database, root = folder / "mlflow.db", (folder / "artifacts").as_uri()
-    if address == _sqlite(database):
-        if not database.exists():
-            folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(folder / "create.lock"):
-                if not database.exists():
-                    _create(database, root)
-        if os.access(folder, os.W_OK) and os.access(database, os.W_OK):
-            _follow_move(database, root)
-    return MlflowClient(address, address)
-
-
-def _create(database: Path, root: str) -> None:
-    """Build the store aside: MLflow cannot resume migrations that a kill cut short."""
-    from mlflow import MlflowClient
-
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        draft = Path(scratch) / database.name
-        _experiment(MlflowClient(_sqlite(draft), _sqlite(draft)), root)
-        shutil.copyfile(draft, database.with_suffix(".new")).replace(database)
-
-
-def _follow_move(database: Path, root: str) -> None:
-    """Point a store that was moved or copied at the files beside it, in one transaction."""
-    with closing(sqlite3.connect(database, timeout=20)) as store, store:
-        query = "SELECT artifact_location FROM experiments JOIN experiment_tags"
-        query += " USING (experiment_id) WHERE key = 'gemsdx.format' AND artifact_location != ?"
-        for (old,) in store.execute(query, [root]).fetchall():
-            for table, columns in _PATHS.items():
-                for column in columns:
-                    store.execute(
-                        f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
-                        f"WHERE substr({column} || '/', 1, length(:old) + 1) = :old || '/'",
-                        {"old": old, "new": root},
-                    )
-
-
-def _experiment(store: MlflowClient, root: str | None) -> str:
-    while (experiment := store.get_experiment_by_name(EXPERIMENT)) is None:
-        tags = {"gemsdx.format": "1", "mlflow.experimentKind": "custom_model_development"}
-        ensure(store.create_experiment, EXPERIMENT, root, tags)
-    if experiment.lifecycle_stage == "deleted":
-        store.restore_experiment(experiment.experiment_id)
-    return str(experiment.experiment_id)
-
-
-def _sqlite(database: Path) -> str:
-    from sqlalchemy import URL
-
-    return URL.create("sqlite", database=str(database)).render_as_string()
-
-
 def _without_password(text: str) -> str:
     return re.sub(r"(?<=://)[^/\s]*@", "", text)
+
+
+def experiment_id() -> str:  # TEMPORARY
+    from gemsdx_registry.tracking import experiments
+
+    return experiments.writable()

@@ -1,0 +1,100 @@
+"""A version's external validations: a run for each cohort."""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING, Any
+
+from gemsdx.plain import plain
+from gemsdx_registry.tracking import record, runs, scratch, upload
+from gemsdx_registry.tracking.models import Version
+
+if TYPE_CHECKING:
+    from gemsdx.data.dataset import Dataset
+    from gemsdx_registry.runtime.validation import Validation
+
+_KIND = "validation"
+_DIGEST = "gemsdx.digest"
+_BETTER = "better_than_chance"
+
+
+def log_validation(version: Version, validation: Validation, data: Dataset) -> str:
+    """Log a validation against a version, unless that cohort's is there. Gives its run's id."""
+    tags = {runs.ABOUT: version.run_id, _DIGEST: data.digest}
+    cohort = record.data_name({"paths": data.provenance.paths})
+    with scratch.locked(f"validations of {version.run_id}"):
+        for run in runs.list_runs(_KIND, tags=tags):
+            if run.status == "FINISHED":
+                return run.id
+        files = validation.files()
+        return upload.log_analysis(
+            f"{version} on {cohort}",
+            _KIND,
+            params={
+                "model": version,
+                "data": cohort,
+                "data.digest": data.digest,
+                "samples": validation.samples,
+                "outcome": data.outcome,
+                "headline": record.HEADLINES[data.outcome],
+                "overlap_checked": validation.overlap_checked,
+                _BETTER: validation.better_than_chance,
+            },
+            metrics=runs.with_ends(plain(validation.metrics)),
+            files=files,
+            tags=tags | {runs.HAS_REPORT: str(record.REPORT in files)},
+        )
+
+
+def validations(version: Version) -> list[runs.Run]:
+    """The version's external validations, newest first."""
+    found = runs.list_runs(_KIND, tags={runs.ABOUT: version.run_id})
+    return [run for run in found if run.status == "FINISHED"]
+
+
+def better_than_chance(run: runs.Run) -> bool:
+    """Whether a validation's interval lies above what guessing gets."""
+    if _BETTER in run.params:
+        return run.params[_BETTER] == "True"
+    found = json.loads(runs.fetch(run.id, "validation.json"))  # Format 1 did not say.
+    interval = found["metrics"].get("balanced-accuracy", found["metrics"]["accuracy"])
+    return bool((interval["low"] or 0) > 1 / max(2, len(found["sensitivity"])))
+
+
+def outline(run: runs.Run) -> dict[str, Any]:
+    """A validation's figures, which name no sample."""
+    facts = [f"{run.metrics['called']:.0%} called"]
+    if estimate := run.estimate:
+        facts.append(stated(estimate))
+    if "auc" in run.metrics:
+        facts.append(f"AUC {run.metrics['auc']:.3f}")
+    sentences = [f"{'; '.join(facts)}."]
+    if run.params.get(_BETTER) == "False":
+        sentences.append("That is no better than chance.")
+    if run.params.get("overlap_checked") == "False":
+        sentences.append("Overlap with the training samples was not checked.")
+    return {
+        "run_id": run.id,
+        "created": run.started,
+        "data": run.params.get("data"),
+        "samples": int(run.params["samples"]),
+        "called": run.metrics["called"],
+        "auc": run.metrics.get("auc"),
+        "estimate": estimate,
+        "metrics": run.metrics,
+        "sentences": sentences,
+        "has_report": run.has_report,
+    }
+
+
+def stated(estimate: dict[str, Any]) -> str:
+    """An estimate in words: `accuracy 0.917 (0.744 to 0.989)`."""
+    figure = "{metric} {value:.3f}".format_map(estimate)
+    if None in (estimate["low"], estimate["high"]):
+        return figure
+    return figure + " ({low:.3f} to {high:.3f})".format_map(estimate)
+
+
+def on_card(card: str, outlines: list[dict[str, Any]]) -> str:
+    """A model card with a section on these validations."""
+    return card

@@ -83,6 +83,7 @@ def export_caller(
             "genes": model.genes,
             "clinical": model.clinical,
             "description": _description(caller),
+            "linear": _linear(caller),
             "holds_samples": model.holds_samples,
             "transform": transform.formulas,
             "training": _reading(model, data) | _summaries(model, inputs, data),
@@ -95,6 +96,15 @@ def export_caller(
         )
     graph.producer_name, graph.producer_version = "gemsdx", gemsdx.__version__
     return bytes(graph.SerializeToString())
+
+
+def _linear(caller: Any) -> Any:
+    if hasattr(caller, "linear"):
+        return caller.linear
+    r = caller.rule
+    s = r.sharpness
+    offsets = s * (r.offsets - r.prior)
+    return {"slope": s, "intercept": s * r.prior, "offsets": offsets, "cutoffs": r.cutoffs}
 
 
 def _description(caller: Any) -> Any:

@@ -14,6 +14,8 @@ from gemsdx_registry.runtime.graph import CLINICAL, COMPLETE, FEATURES, RAW_SCOR
 from gemsdx_registry.runtime.parts import Part, is_linear
 
 NAMES = (COMPLETE, TRANSFORMED, FEATURES, CLINICAL, RAW_SCORES)
+# A step may be linear on the training scale, and not on others.
+_REACH = np.array([[0.1], [1], [10], [1000]])
 
 
 class Transform(NamedTuple):
@@ -28,13 +30,18 @@ class Transform(NamedTuple):
 
 def transform_of(model: Model, X: Floats) -> Transform:
     """Find the steps that are not linear, by trying them on some samples."""
-    values, count = model.impute(X), 0
-    for place, step in enumerate(model.steps):
-        if not is_linear(step.apply, values):
-            count = place + 1
+    rng = np.random.default_rng(0)
+    values, count, formulas = model.impute(X)[np.arange(len(_REACH)) % len(X)], 0, []
+    for step in model.steps:
+        far = values + _REACH * (np.abs(values) + 1) * rng.normal(size=values.shape)
+        linear = is_linear(step.apply, values, far)
+        if linear and np.array_equal(step.apply(far), far):
+            formulas.append("x")
+        else:
+            formulas.append(step.formula() if hasattr(step, "formula") else None)
+        count = count if linear else len(formulas)
         values = step.apply(values)
-    steps = model.steps[:count]
-    return Transform(steps, [getattr(step, "formula", lambda: None)() for step in steps])
+    return Transform(model.steps[:count], formulas[:count])
 
 
 def marked(model: Model, transformed_after: int, found: dict[str, Array]) -> Model:

@@ -21,18 +21,17 @@ def nodes_within(node: onnx.NodeProto) -> Iterator[onnx.NodeProto]:
             yield from nodes_within(inner)
 
 
-def is_linear(function: Callable[[Floats], Floats], X: Floats, tolerance: float = 1e-9) -> bool:
-    """Whether a function of samples is a constant plus weights, near these samples and far off."""
-    rng = np.random.default_rng(0)
-    near = X[rng.integers(len(X), size=4)]
-    far = near + 3 * (np.abs(near) + np.ptp(X, axis=0) + 1) * rng.normal(size=near.shape)
+def is_linear(
+    function: Callable[..., Floats], near: Floats, far: Floats, tolerance: float = 1e-9
+) -> bool:
+    """Whether a function of samples is a straight line between each of `near` and one of `far`."""
     with np.errstate(all="ignore"):
         try:
             here, there, between = map(function, (near, far, 0.7 * near + 0.3 * far))
         except ValueError:  # A linear function takes any values.
             return False
-        error = np.abs(0.7 * here + 0.3 * there - between).max()
-        return bool(error <= tolerance * np.abs([here, there]).max())
+        errors = np.abs(0.7 * here + 0.3 * there - between).max(axis=1)
+        return bool((errors <= tolerance * np.abs([here, there]).max(axis=(0, 2))).all())
 
 
 class Part:

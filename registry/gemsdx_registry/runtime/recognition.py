@@ -69,7 +69,7 @@ def recognise(content: bytes, genes: Sequence[str], X: Floats) -> Overlap:
             found |= (count - agreement.max(axis=1)) / 2 <= allowed
         # A gap moves a sample by about one deviation of its gene, and a mix by 0.8 of that.
         moved = 0.8 * np.sqrt(np.isnan(values).mean(axis=1)) / np.median(widths)
-        checked |= moved < allowed / count
+        checked |= moved + 2 * np.sqrt(moved / count) < allowed / count
     return Overlap(found, checked | found)
 
 

@@ -65,9 +65,9 @@ def command(
 
         console.say(f"Wrote {patient_pages.write(loaded, table, rows, report)}.", err=json)
     if validation is not None and validation.samples and version is not None:
-        from gemsdx_registry.runtime.validation import log
+        from gemsdx_registry.versions import log_validation
 
-        run_id = log(validation, version, table)
+        run_id = log_validation(version, validation, table)
         console.say(f"Logged the validation against {version} as run {run_id}.", err=json)
 
 
@@ -84,7 +84,7 @@ def load(model: str) -> tuple[LoadedModel, Version | None]:
     from gemsdx_registry import versions
 
     version = versions.resolve(model)
-    return prediction.load_version(version), version
+    return versions.load_version(version), version
 
 
 def _refuse_overwriting(output: Path, data: Path, options: DataOptions) -> None:

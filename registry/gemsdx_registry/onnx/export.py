@@ -24,7 +24,6 @@ from gemsdx.engine.model import Model
 from gemsdx.errors import GemsError
 from gemsdx.plain import plain
 from gemsdx_registry.onnx import stages
-from gemsdx_registry.onnx.preflight import check_exportable as check_exportable
 from gemsdx_registry.onnx.tracing import ExportError, checked_graph
 from gemsdx_registry.runtime import recognition
 from gemsdx_registry.runtime.graph import FORMAT, packed

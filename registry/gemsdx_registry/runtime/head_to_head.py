@@ -12,7 +12,7 @@ from gemsdx.errors import GemsError
 from gemsdx_registry.runtime.prediction import LoadedModel
 
 
-def contrast(models: list[LoadedModel], tables: list[Dataset], *, judge: bool) -> dict[str, Any]:
+def compare(models: list[LoadedModel], tables: list[Dataset], *, judge: bool) -> dict[str, Any]:
     """`tables` is the cohort as each model reads it. To `judge` them, it must have diagnoses."""
     rows = [model.rows_of(table) for model, table in zip(models, tables, strict=True)]
     differing = [
@@ -69,6 +69,3 @@ def sign_test(gains: Labels) -> float:
 
     wins, losses = int((gains > 0).sum()), int((gains < 0).sum())
     return min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5)))
-
-
-compare = contrast

@@ -200,17 +200,3 @@ def verify(content: bytes, checksum: str, where: object) -> None:
             f"The model file of {where} is damaged: its checksum is not the one recorded when it "
             "was built. Restore it from a copy, or use another version."
         )
-
-
-def load_model(reference: str) -> LoadedModel:
-    """The registered model `NAME/3`, `NAME@alias` or `NAME`."""
-    from gemsdx_registry import versions
-
-    return load_version(versions.resolve(reference))
-
-
-def load_version(version: Any) -> LoadedModel:
-    """One version, from its checksummed ONNX file."""
-    from gemsdx_registry import versions
-
-    return LoadedModel(versions.fetch(version), version.name, version.version)

@@ -45,6 +45,11 @@ def test_rank_is_scipys_mean_rank(X):
     np.testing.assert_allclose(Rank().fit_transform(X), rankdata(X, axis=1) / X.shape[1])
 
 
+def test_rank_leaves_missing_values_out():
+    ranks = Rank().apply(np.array([[5, np.nan, 2, 9], [np.nan] * 4]))
+    np.testing.assert_allclose(ranks, [[2 / 3, np.nan, 1 / 3, 1], [np.nan] * 4])
+
+
 @given(tied_tables)
 def test_quantile_reads_the_training_reference_at_the_mean_rank(X):
     reference = np.sort(X[1:], axis=1).mean(axis=0)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -26,6 +26,9 @@ class Cox(ElasticNet):
     `l1_ratio` and `penalty` are the elastic net's. With more genes than samples, ridge is solved
     among the samples, at a cost that does not grow with the genes.
     """
+
+    # Concordance is too noisy to choose among many, and weaker penalties only overfit.
+    ridge_penalties: ClassVar[list[float]] = [2.0, 0.5]
 
     def __init__(
         self,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -29,6 +29,8 @@ class ElasticNet(Classifier):
     the training samples' total variance.
     """
 
+    ridge_penalties: ClassVar[list[float]] = [5.0, 1.0, 0.2, 0.04]
+
     def __init__(
         self,
         l1_ratio: Ratio = 0.5,
@@ -46,7 +48,7 @@ class ElasticNet(Classifier):
     def resolve(self, params: dict[str, Any], shape: Shape) -> Iterable[dict[str, Any]]:
         if params.get("penalty", self.penalty) != "auto":
             return [params]
-        path = LADDER[:20] if params.get("l1_ratio", self.l1_ratio) else [5.0, 1.0, 0.2, 0.04]
+        path = LADDER[:20] if params.get("l1_ratio", self.l1_ratio) else self.ridge_penalties
         return [params | {"penalty": penalty} for penalty in path]
 
     def sweep(self, train: TrainingSet, grid: Grid) -> Floats:

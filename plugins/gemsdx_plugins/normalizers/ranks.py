@@ -10,13 +10,16 @@ from gemsdx import Array, Floats, Normalizer, TrainingSet, doubled_ranks
 
 
 class Rank(Normalizer):
-    """Each gene's rank within its sample, from 1, over the number of genes."""
+    """Each gene's rank within its sample, from 1, over the number of genes that have a value."""
 
-    per_sample = True
+    per_sample = keeps_missing = True
 
     def apply(self, X: Array) -> Array:
         xp = X.__array_namespace__()
-        return (xp.astype(doubled_ranks(X), xp.float64) / 2 + 1) / X.shape[1]
+        missing = xp.isnan(X)
+        known = xp.sum(xp.astype(~missing, xp.float64), axis=1, keepdims=True)
+        ranks = xp.astype(doubled_ranks(xp.where(missing, np.inf, X)), xp.float64) / 2 + 1
+        return xp.where(missing, np.nan, ranks / xp.where(known > 0, known, 1.0))
 
     def formula(self) -> str:
         return "(RANK(x,X,1)+COUNT(X)+1-RANK(x,X,0))/2/COUNT(X)"

@@ -204,7 +204,7 @@ def fulfil(
         found(result)
     stored = registry().store(result, request)
     resumable.clear()
-    return Result(result, executor, stored) if stored else result  # TEMPORARY
+    return Result(result, executor, stored)
 
 
 def default_name(data: Dataset) -> str:

@@ -246,10 +246,12 @@ class Study(BaseModel):
         return cls(**fields)
 
     def to_toml(self) -> str:
-        """The text that `load` reads back."""
+        """The text that `load` reads back. What follows the data is left out, and so still does."""
         import tomli_w
 
-        return tomli_w.dumps(_without_none(self.model_dump()))
+        fields = self.model_dump(exclude=set(_RECIPE) - self.model_fields_set)
+        fields["design"] = self.design.model_dump(exclude_unset=True)
+        return tomli_w.dumps(_without_none(fields))
 
     def replace(self, **changes: Any) -> Study:
         """A validated copy with some fields changed, or the design's `outer`, `inner`, `repeats`.

@@ -131,6 +131,9 @@ def trials(kind: str, name: str, given: Mapping[str, Any]) -> list[Trial]:
     """The grid, then its last point with each other named option, and for each other outcome."""
     plugin = catalog().find(kind, name)
     outcome, *others = outcomes_of(kind, plugin)
+    if getattr(parameters.prototype(plugin), "wants_gene_sets", False):
+        sets = {f"set{i}": [f"gene{j + 1}" for j in range(i, GENES, 12)] for i in range(12)}
+        given = {"sets": sets, **given}
     whole = Trial(kind, {"name": name, **given}, outcome)
     found, defaults = [whole], parameters.defaults(plugin)
     last = {k: v if k == "members" else [v] for k, v in whole.points[-1].items()}

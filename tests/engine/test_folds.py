@@ -122,3 +122,12 @@ def test_a_patient_of_two_cohorts_is_not_trained_on_where_either_is_tested():
     plan = Plan(cohort(n=60).replace(cohorts=names, groups=patients))
     assert all(set(patients[train]).isdisjoint(patients[test]) for train, test in plan.splits)
     assert [len(fold.train) for fold in plan.layout.folds] == [39, 39, 40]
+
+
+@pytest.mark.parametrize("parts", [["a", "b", "c"], ["train", "test", "train"]])
+def test_a_copy_in_another_given_fold_leaves_training(parts):
+    data = cohort(n=60)
+    data.X[1] = data.X[0] + 0.001
+    plan = Plan(gemsdx.Dataset(data.X, np.append(data.y[[0, 0]], data.y[2:]), folds=parts * 20))
+    assert any(1 in test for _, test in plan.splits)
+    assert not any(0 in train for train, test in plan.splits if 1 in test)

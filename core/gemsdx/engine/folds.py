@@ -61,7 +61,8 @@ def lay_out(data: Dataset, study: Study, paired: bool, check: Callable[[Ints], N
     nest = design.outer in (design.inner + 1, "cohort")
     given = _given_folds(data, design)
     if data.folds is not None and given is not None and (tested := _test_part(given)) is not None:
-        train, test = everyone[~tested], everyone[tested]
+        test = everyone[tested]
+        train = everyone[~np.isin(data.patients, data.patients[test])]
         check(train)
         fold = Fold(0, 0, train, test, _inner_folds(data, study, train, paired))
         design = design.model_copy(update={"repeats": 1})
@@ -102,16 +103,16 @@ def lay_out(data: Dataset, study: Study, paired: bool, check: Callable[[Ints], N
 
 
 def _apart(data: Dataset, rows: Ints, folds: Ints) -> list[tuple[Ints, Ints]]:
-    """`divide`. A patient who is in several cohorts trains no model that tests one of them."""
-    splits = divide(rows, folds)
-    if data.cohorts is None:
-        return splits
-    splits = [(a[~np.isin(data.patients[a], data.patients[b])], b) for a, b in splits]
-    for train, test in splits:
-        if not len(train):
+    """`divide`. A patient who is in several given folds trains no model that tests one of them."""
+    splits = []
+    for train, test in divide(rows, folds):
+        tested = np.zeros(len(data.X), bool)
+        tested[data.patients[test]] = True
+        splits.append((train[~tested[data.patients[train]]], test))
+        if not len(splits[-1][0]):
             raise GemsError(
-                f"The cohort '{data.cohorts[test[0]]}' holds every patient of the others, so it "
-                f"is no independent test. Give each table once, or set {setting('pool')}."
+                f"The fold or cohort of {data.samples[test[0]]} holds a copy of every other "
+                "patient, so it is no independent test. Give each table once."
             )
     return splits
 
@@ -174,10 +175,14 @@ def _given_folds(data: Dataset, design: Design) -> Labels | None:
     names, folds = np.unique(given, return_inverse=True)
     if len(names) < 2:
         raise GemsError(f"Every sample has the {what} '{names[0]}'. At least two are needed.")
-    home = np.empty(data.patients.max() + 1, np.intp)
-    home[data.patients] = folds
-    torn = np.isin(data.patients, data.patients[home[data.patients] != folds])
-    if torn.any() and what != "cohort":
+    # Copies are found by judgement, and only leave training. A named patient is the user's word.
+    if data.groups is None or what == "cohort":
+        return given
+    patients = np.unique(data.groups, return_inverse=True)[1]
+    home = np.empty(patients.max() + 1, np.intp)
+    home[patients] = folds
+    torn = np.isin(patients, patients[home[patients] != folds])
+    if torn.any():
         raise GemsError(
             f"Samples of one patient are not all in one {what}, so the patient would be tested by "
             f"a model trained on them: {listed(np.array(data.samples)[torn])}. Put each patient "

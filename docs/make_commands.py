@@ -6,12 +6,12 @@ from pathlib import Path
 
 import typer.main
 
-from gemsdx_app.cli import app, invoke
+from gemsdx_app.cli import application, invoke
 
 
 def commands(command=None, words=()):
     """Every command with the words that call it."""
-    command = command or typer.main.get_command(app)
+    command = command or typer.main.get_command(application())
     yield words, command
     for name, child in getattr(command, "commands", {}).items():
         yield from commands(child, (*words, name))

@@ -1,14 +1,20 @@
-"""A real `gems serve` on loopback, for the service's tests."""
+"""A real `gems serve` on loopback, and what may stand around it."""
 
 import os
 import re
+import shutil
+import socket
+import ssl
 import subprocess
 import sys
 import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx2
 import psutil
+
+from support import unavailable
 
 CHROMIUM_FLAGS = [
     "--disable-gpu",
@@ -62,7 +68,7 @@ def table_of(data, labels="class"):
 class Server:
     """It has the `sleeper` plugin installed, and `client` sends its token."""
 
-    def __init__(self, home, *flags):
+    def __init__(self, home, *flags, **environment):
         self.home = home
         info = home / "site" / "sleeper-1.0.dist-info"
         info.mkdir(parents=True, exist_ok=True)
@@ -72,7 +78,7 @@ class Server:
         settings = {"GEMS_HOME": str(home), "GEMS_TOKEN": TOKEN, "PYTHONPATH": str(info.parent)}
         self.process = psutil.Popen(
             [Path(sys.executable).with_name("gems"), "serve", "--port", "0", *flags],
-            env=os.environ | settings,
+            env=os.environ | settings | environment,
             stdout=subprocess.PIPE,
             text=True,
         )
@@ -111,3 +117,74 @@ class Server:
         """The job's progress, once it has made some."""
         until(lambda: (self.get(f"jobs/{job}")["progress"] or {}).get("done"))
         return self.get(f"jobs/{job}")["progress"]
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def listening(command, port, **environment):
+    """Another program, from when it listens on a port of loopback."""
+    process = psutil.Popen(list(map(str, command)), env=os.environ | environment)
+
+    def listens():
+        assert process.poll() is None
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    try:
+        until(listens, pause=0.05)
+        yield process
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            for each in [process, *process.children(recursive=True)]:
+                with suppress(psutil.NoSuchProcess):
+                    each.kill()
+        process.wait()
+
+
+# The `location` is the manual's.
+NGINX = """
+daemon off; master_process off; pid {folder}/pid; error_log {folder}/errors; events {{}}
+http {{
+  access_log off;
+  client_body_temp_path {folder}/body; proxy_temp_path {folder}/proxy;
+  fastcgi_temp_path {folder}/f; uwsgi_temp_path {folder}/u; scgi_temp_path {folder}/s;
+  server {{
+    listen 127.0.0.1:{port} ssl;
+    ssl_certificate {folder}/cert.pem; ssl_certificate_key {folder}/key.pem;
+    location /gems/ {{
+      proxy_pass {upstream}/;
+      proxy_set_header Host $host;
+      proxy_set_header X-Forwarded-For $remote_addr;
+      proxy_set_header X-Forwarded-Proto $scheme;
+      client_max_body_size 1g;
+      proxy_request_buffering off;
+      proxy_read_timeout 600s;
+    }}
+  }}
+}}
+"""
+
+
+@contextmanager
+def proxy(server, folder):
+    """nginx with TLS, serving under /gems/ on a port of its own. Gives a client with no token."""
+    nginx = shutil.which("nginx", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+    if nginx is None or shutil.which("openssl") is None:
+        unavailable("needs nginx and openssl")
+    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    make += " -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem"
+    subprocess.run(make.split(), cwd=folder, check=True, capture_output=True)
+    port, settings = free_port(), folder / "nginx.conf"
+    settings.write_text(NGINX.format(folder=folder, port=port, upstream=server.address))
+    trusted = ssl.create_default_context(cafile=folder / "cert.pem")
+    address = f"https://127.0.0.1:{port}/gems/"
+    with (
+        listening([nginx, "-c", settings, "-e", folder / "errors"], port),
+        httpx2.Client(base_url=address, verify=trusted, trust_env=False, timeout=180) as client,
+    ):
+        yield client

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import atexit
+import errno
+import gc
 import importlib.util
 import io
 import os
@@ -16,28 +17,10 @@ import typer
 
 import gemsdx
 from gemsdx.errors import GemsError
-from gemsdx_app import console, startup
+from gemsdx_app import console
+from gemsdx_app.wording import COMMANDS
 
-COMMANDS = "demo inspect run predict adapt compare sensitivity paper models erase plugins serve ui"
-
-app = typer.Typer(
-    help="Build, estimate and apply diagnostic models from gene expression.",
-    epilog="Start with `gems demo`. This is research software, not a medical device.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-
-for _name in COMMANDS.split():
-    if not importlib.util.find_spec(f"gemsdx_app.commands.{_name}"):
-        continue
-    _module = importlib.import_module(f"gemsdx_app.commands.{_name}")
-    if isinstance(_module.command, typer.Typer):
-        app.add_typer(_module.command, name=_name)
-    else:
-        app.command(_name)(_module.command)
+_INTERRUPTED = 130
 
 
 def _version(wanted: bool) -> None:
@@ -46,7 +29,6 @@ def _version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     version: Annotated[
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
@@ -55,33 +37,77 @@ def _root(
     pass
 
 
-def invoke(arguments: Sequence[str] | None = None) -> int:
+def application(commands: Sequence[str] = COMMANDS) -> typer.Typer:
+    """`gems` with these commands, each from the module of its name."""
+    app = typer.Typer(
+        callback=_root,
+        help="Build, estimate and apply diagnostic and prognostic models from gene expression.",
+        epilog="Start with `gems demo`. This is research software, not a medical device.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    for name in commands:
+        if not importlib.util.find_spec(f"gemsdx_app.commands.{name}"):
+            continue
+        command = importlib.import_module(f"gemsdx_app.commands.{name}").command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def invoke(arguments: Sequence[str]) -> int:
     """Run a command and give its exit status: 2, with no traceback, for bad input."""
+    # A command does not wait for the others' imports.
+    named = [word for word in arguments[:1] if word in COMMANDS]
     try:
-        app(arguments, prog_name="gems")
+        application(named or COMMANDS)(arguments, prog_name="gems")
     except SystemExit as stop:
         if isinstance(stop.code, str):
             raise
         return stop.code or 0
+    except KeyboardInterrupt:
+        return _INTERRUPTED
     except GemsError as error:
         console.say(f"Error: {error}", err=True)
     except OSError as error:
         place = "" if error.filename is None else f"{os.fsdecode(error.filename)}: "
-        console.say(f"Error: {place}{error.strerror or error}. Check the path.", err=True)
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        remedy = "Free some space, and try again." if full else "Check the path."
+        console.say(f"Error: {place}{error.strerror or error}. {remedy}", err=True)
     return 2
+
+
+def _freeze_imports() -> None:
+    """Keep the garbage collector away from what imports create, which never dies."""
+    modules = 0
+
+    def freeze(phase: str, info: dict[str, int]) -> None:
+        nonlocal modules
+        if modules != len(sys.modules):
+            modules = len(sys.modules)
+            gc.freeze()
+
+    gc.callbacks.append(freeze)
+    gc.set_threshold(10_000)
 
 
 def main() -> None:
     """The `gems` process."""
-    startup.freeze_imports()
+    _freeze_imports()
     # Being told to stop unwinds as Ctrl-C does, which ends child processes and removes drafts.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    status = invoke()
-    # Python's own exit would wait for the search's threads, and take 0.4 s to unload the libraries.
-    atexit._run_exitfuncs()
-    for stream in (sys.stdout, sys.stderr):
+    status = invoke(sys.argv[1:])
+    if status == _INTERRUPTED:
+        # Python's own exit would wait for the search's threads to finish their fits.
         with suppress(OSError):
-            stream.flush()
-    os._exit(status)
+            sys.stdout.flush()
+        os._exit(status)
+    gc.freeze()
+    sys.exit(status)

@@ -8,12 +8,13 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Annotated, Any
 
 import typer
 
 from gemsdx.plain import plain
+from gemsdx_app import stages
 from gemsdx_app.wording import worded
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else on stdout.")]
@@ -75,22 +76,30 @@ def _cell(value: Any) -> str:
 
 
 @contextmanager
-def progress(description: str) -> Iterator[Callable[[int, int], None]]:
-    """A `progress(done, total)` callback that draws a bar, if standard error is a terminal."""
+def progress(stage: str, *, compiles: bool = False) -> Iterator[Callable[[int, int], None]]:
+    """Show that work goes on, if standard error is a terminal. Gives `progress(done, total)`.
+
+    Work that `compiles` loops on their first use says when it does.
+    """
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return
     from rich import progress as bars
     from rich.console import Console
 
-    with bars.Progress(
+    bar = bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
-        bars.MofNCompleteColumn(),
+        bars.TaskProgressColumn("{task.completed:,} of {task.total:,}"),
         bars.TimeRemainingColumn(),
         console=Console(stderr=True),
         transient=True,
         redirect_stdout=False,
-    ) as bar:
-        task = bar.add_task(printable(description), total=None)
+    )
+    task = bar.add_task(printable(stage), total=None)
+
+    def tell(words: str) -> None:
+        bar.update(task, description=printable(words))
+
+    with bar, stages.telling_of_compiling(stage, tell) if compiles else nullcontext():
         yield lambda done, total: bar.update(task, completed=done, total=total)

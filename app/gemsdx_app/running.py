@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import shlex
+from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from gemsdx.api import NotStored, Request, fulfil, registry
-from gemsdx_app import console
+from gemsdx_app import console, stages
 
 if TYPE_CHECKING:
     from gemsdx.engine.executors import Executor
     from gemsdx.engine.plan import Plan
     from gemsdx.result import Result
 
-_HEADLINE_METRICS = ("accuracy", "balanced-accuracy", "auc")
+_METRICS_SHOWN = 4
 
 
 def announce(plan: Plan, request: Request, *, json: bool = False) -> None:
@@ -23,31 +24,17 @@ def announce(plan: Plan, request: Request, *, json: bool = False) -> None:
 
     for failure in catalog().failures:
         console.warn(f"A plugin failed to load and is left out. {failure}")
-    registry().check(plan, request)
+    with console.progress("Checking the study", compiles=True):
+        registry().check(plan, request)
     for line in summary(plan.data):
         console.paragraph(line, err=json)
-    final = ", and the final model" * plan.builds
+    noun = "configuration" if plan.size == 1 else "configurations"
+    final = ", and the final model" if plan.builds else ""
     console.paragraph(
-        f"Models to build: {plan.models:,} ({_count(plan.size, 'configuration')} on "
-        f"{plan.training_sets:,} training sets{final}), by {_design(plan)}.",
+        f"Models to build: {plan.models:,} ({plan.size:,} {noun} on {plan.training_sets:,} "
+        f"training sets{final}), by {stages.validation(plan)}.",
         err=json,
     )
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def _design(plan: Plan) -> str:
-    design = plan.layout.design
-    named = {"loo": "leave-one-out", "batch": "leave-one-batch-out"}
-    outer = named.get(str(design.outer), f"{design.outer}-fold")
-    inner = f"{design.inner}-fold"
-    if len(plan.layout.folds) == 1:
-        return f"{inner} cross-validation within the training part of your split"
-    inside = f" with {inner} inside" * plan.estimates
-    repeats = f", {design.repeats} times" * (design.repeats > 1)
-    return f"{outer} cross-validation{inside}{repeats}"
 
 
 def show_plan(plan: Plan, *, json: bool) -> None:
@@ -63,58 +50,85 @@ def show_plan(plan: Plan, *, json: bool) -> None:
 
 
 def perform(plan: Plan, request: Request, executor: Executor, *, json: bool = False) -> Result:
-    """Search and store. What was found is shown even if storing it failed."""
-    show = _show_json if json else _show
+    """Search, show the estimate at once, and store. JSON is printed even if storing failed."""
+    said: set[str] = set()
+
+    def found(result: Result) -> None:
+        sentences = result.assessment.sentences
+        bar.close()
+        _warn(result, said)
+        if not json:
+            _show_estimate(result, sentences)
+            _show_choice(result)
+        bar.enter_context(console.progress(stages.STORING, compiles=True))
+
+    def end(result: Result) -> Result:
+        _warn(result, said)
+        (_show_json if json else _show_stored)(result)
+        return result
+
     try:
-        with console.progress("Training sets") as progress:
-            result = fulfil(plan, request, executor, progress)
+        with ExitStack() as bar:
+            progress = bar.enter_context(console.progress(stages.SEARCHING, compiles=True))
+            result = fulfil(plan, request, executor, progress, found)
     except NotStored as error:
-        show(error.result)
+        end(error.result)
         raise
-    show(result)
-    return result
+    return end(result)
+
+
+def _warn(result: Result, said: set[str]) -> None:
+    lost = [f"Left out of the choice: {failure}" for failure in result.failures]
+    for title, remarks in (("Note: ", result.notes), ("Warning: ", [*result.warnings, *lost])):
+        for remark in remarks:
+            if remark not in said:
+                console.paragraph(remark, indent=title, err=True)
+                said.add(remark)
 
 
 def _show_json(result: Result) -> None:
     from gemsdx_registry.tracking.folder import summarize
 
-    _warn(result)
     model = None if result.version is None else {"name": result.name, "version": result.version}
     stored = {"run_id": result.run_id, "model": model, "report": result.report}
     rows = result.predictions.to_dict("records")
     console.print_json(stored | summarize(result) | {"predictions": rows})
 
 
-def _warn(result: Result) -> None:
-    for warning in result.warnings:
-        console.warn(warning)
-    for failure in result.failures:
-        console.warn(f"Left out of the choice: {failure}")
-
-
-def _show(result: Result) -> None:
-    from gemsdx.engine.plan import label
-
-    _warn(result)
+def _show_estimate(result: Result, sentences: list[str]) -> None:
     console.say("\nEstimate for new patients" if result.folds else "\nNo estimate", bold=True)
-    for sentence in result.assessment.sentences:
+    for sentence in sentences:
         console.paragraph(sentence, indent="  ")
     if checks := result.assessment.checks:
         console.say("\nBefore you trust it", bold=True)
         for check in checks:
             console.paragraph(check.message, indent="  - ")
+    names = [*dict.fromkeys([result.plan.metric.name, *result.metrics])][:_METRICS_SHOWN]
     if len(own := result.by_classifier) > 1:
-        wanted = dict.fromkeys([result.plan.metric.name, *_HEADLINE_METRICS])
-        names = [name for name in wanted if any(name in each.metrics for each in own.values())]
         rows = [[name, *map(each.metrics.get, names)] for name, each in own.items()]
         console.say("\nEach classifier's own nested estimate", bold=True)
         console.table(["classifier", *names], rows, indent="  ")
 
+
+def _show_choice(result: Result) -> None:
+    from gemsdx.engine.plan import label
+
     console.say("\nChosen configuration", bold=True)
     for kind, entry in result.best.items():
         console.say(f"  {kind:<12}{label(entry)}")
-    if result.model is not None:
-        console.say(f"  {'genes':<12}{len(result.genes):,} of {len(result.data.genes):,}")
+    if (model := result.model) is None:
+        return
+    inputs = f"{len(model.genes):,} of {len(result.data.genes):,}"
+    console.say(f"  {'genes':<12}{inputs} to measure; the classifier uses {len(result.genes):,}")
+    if model.holds_samples:
+        console.paragraph(
+            "This model holds its training samples' values, so whoever has its file has theirs. "
+            "Exporting it takes --with-samples.",
+            indent=f"  {'privacy':<12}",
+        )
+
+
+def _show_stored(result: Result) -> None:
     if result.run_id is not None:
         console.say("\nStored", bold=True)
         console.say(f"  {'run':<12}{result.run_id}")

@@ -6,14 +6,17 @@ import shlex
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from gemsdx.errors import Remedy, parts
+from gemsdx.errors import Remedy, action, parts
 
-# The actions whose command is not their own name.
-_COMMANDS = {
-    **{
-        name: f"models {name}"
-        for name in ("show", "promote", "demote", "rollback", "monitor", "formula", "export")
-    },
+COMMANDS = (
+    *("demo", "inspect", "run", "predict", "adapt", "compare", "sensitivity", "paper"),
+    *("models", "erase", "plugins", "serve", "ui"),
+)
+_UNDER_MODELS = ("show", "promote", "demote", "rollback", "monitor", "formula", "export")
+# What follows `gems`, for each action that a message can name.
+_ACTIONS = {
+    **{name: name for name in COMMANDS},
+    **{name: f"models {name}" for name in _UNDER_MODELS},
     "import_model": "models import",
     "validate": "predict MODEL DATA --target COLUMN",
 }
@@ -38,7 +41,7 @@ def _spelled(part: str | Remedy) -> str:
     if isinstance(part, str):
         return part
     if part.kind == "action":
-        return f"`gems {_COMMANDS.get(part.name, part.name)}`"
+        return f"`gems {_ACTIONS[part.name]}`" if part.name in _ACTIONS else action(part.name)
     return shlex.join(flags({part.name: True if part.value is None else part.value}))
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import gemsdx
 from gemsdx_app.service import uploads
-from gemsdx_registry import runs
+from gemsdx_registry.tracking import runs
 from served import SLOW, Server, table_of, until
 
 
@@ -46,7 +46,7 @@ def test_a_held_upload_is_inspected_and_planned_as_python_would(server, training
 
 def test_unused_uploads_are_deleted_after_a_day(server, training, same_workspace):
     old, fresh = (server.post("uploads", table_of(training)).json()["id"] for _ in range(2))
-    for path in (server.home / "uploads").glob(f"{old}.*"):
+    for path in (server.home / "uploads").glob(f"{old}*"):
         os.utime(path, (0, time.time() - 25 * 3600))
     uploads.expire()
     assert "again" in server.client.post("/api/inspect", data={"file": old}).json()["detail"]
@@ -59,7 +59,7 @@ def test_unused_uploads_are_deleted_after_a_day(server, training, same_workspace
         ({"target": "clas"}, "'class'"),
         ({"study": 'classifiers = ["svm"]'}, "Unknown classifier 'svm'"),
         ({"study": "seed = = 1"}, "not valid TOML"),
-        ({"study": '{"seed": -1}'}, "'seed'"),
+        ({"study": '{"seed": -1}'}, "--seed"),
         ({"study": '{"self": 1}'}, "'self'"),
         ({"name": "a/b"}, "cannot name a model"),
         ({"files": [("gene_sets", ("empty.gmt", b"no sets"))]}, "empty.gmt"),

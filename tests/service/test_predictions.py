@@ -57,7 +57,7 @@ def test_a_gene_map_is_uploaded_too_and_filled_genes_are_noted(server, new):
     assert [(row["prediction"], row["filled"]) for row in response.json()] == [
         (y, 1) for y in new.y
     ]
-    assert new.genes[-1] in json.loads(response.headers["X-Gems-Notes"])[0]
+    assert new.genes[-1] in json.loads(response.headers["X-Gems-Notes"])[-1]
 
 
 def test_a_file_of_one_samples_counts_lends_it_its_name(server, new):
@@ -137,8 +137,7 @@ def test_no_field_names_a_file_on_the_server(server, training, built, tmp_path):
     ]:
         assert response.status_code == 400
         assert "reads no path" in response.json()["detail"]
-    folder = server.home / "artifacts" / built[0]["id"] / "artifacts" / "model"
-    assert folder.is_dir()
+    folder = next(server.home.rglob("model.onnx")).parent
     for model in (str(folder), folder.as_uri(), f"runs:/{built[0]['id']}/model"):
         assert server.post("predict", table, model=model).status_code == 404
     held = server.post("uploads", table, f"../{tmp_path}/written.tsv").json()

@@ -1,4 +1,4 @@
-"""The audit log: a line of JSON for each prediction and each move of an alias."""
+"""The audit log: a line of JSON for each prediction, and each change to what is deployed."""
 
 from __future__ import annotations
 

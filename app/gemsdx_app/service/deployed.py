@@ -32,17 +32,21 @@ class Deployed:
         self._asking, self._loading = Lock(), Lock()
         self._seen = None
         self._resolved = lru_cache(maxsize=256)(versions.resolve)
-        self._loaded = lru_cache(maxsize=LOADED)(self._load)
+        self._loaded = lru_cache(maxsize=LOADED)(versions.load_version)
 
     def close(self) -> None:
         if self._store is not None:
             self._store.close()
 
-    def get(self, reference: str) -> tuple[Version, LoadedModel]:
-        """The version that a reference means now, and its model."""
+    def get(self, reference: str, counted: bool = True) -> tuple[Version, LoadedModel]:
+        """The version that a reference means now, and its model, `counted` for the monitor."""
         version = replace(self._resolve(reference), aliases=(), description="")
         with self._loading:
-            return version, self._loaded(version)
+            return version, self._loaded(version, counted)
+
+    def forget(self) -> None:
+        """Unload every model, since one was erased."""
+        self._loaded.cache_clear()
 
     def _resolve(self, reference: str) -> Version:
         if self._store is None:
@@ -53,7 +57,3 @@ class Deployed:
                 self._resolved.cache_clear()
                 self._seen = changes
             return self._resolved(reference)
-
-    @staticmethod
-    def _load(version: Version) -> LoadedModel:
-        return LoadedModel(versions.fetch(version), version.name, version.version)

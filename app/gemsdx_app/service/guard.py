@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import hmac
+import secrets
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import quote
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from gemsdx_app.service.settings import Settings
+from gemsdx_app.service.responses import problem
+from gemsdx_app.service.settings import Settings, hostname
 
 WIZARD = Path(__file__).parents[1] / "wizard"
 COOKIE = "gems_session"
-SIGN_IN = "/sign-in"
+SIGN_IN, SIGN_OUT = "/sign-in", "/sign-out"
 # What the sign-in page is drawn with.
 OPEN = ("/wizard/style.css", "/wizard/icon.svg")
 MAX_SIGN_IN_BYTES = 4096
@@ -30,28 +32,15 @@ HEADERS = {
 }
 
 
-def document(html: str) -> Response:
-    """A report. Anyone who can write to the store can write one, so it gets no script or origin."""
-    policy = (
-        "sandbox allow-popups allow-popups-to-escape-sandbox; default-src 'none'; "
-        "style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'"
-    )
-    return HTMLResponse(html, headers={"Content-Security-Policy": policy})
-
-
-def _refusal(status: int, message: str) -> Response:
-    return JSONResponse({"detail": message}, status)
-
-
-def _hostname(authority: str) -> str:
-    try:
-        return "" if "@" in authority else urlsplit(f"//{authority}").hostname or ""
-    except ValueError:
-        return ""
-
-
 def _same(given: str, expected: str) -> bool:
     return hmac.compare_digest(given.encode(), expected.encode())
+
+
+def _sign_in_page(path: str, complaint: str) -> Response:
+    root = "../" * (path.count("/") - 1) or "./"
+    page = (WIZARD / "sign-in.html").read_text("utf-8")
+    page = page.replace("{problem}", complaint).replace("{root}", root)
+    return HTMLResponse(page, 401, {"WWW-Authenticate": "Bearer"})
 
 
 class Guard:
@@ -60,8 +49,7 @@ class Guard:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self.app, self.settings = app, settings
         self.token = settings.token or ""
-        # Browsers send a cookie to every port of a host, so it is not the token itself.
-        self.session = hmac.new(self.token.encode(), COOKIE.encode(), "sha256").hexdigest()
+        self.signed_out: set[str] = set()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -80,51 +68,70 @@ class Guard:
 
     def _foreign(self, request: Request) -> Response | None:
         host = request.headers.get("host", "").lower()
-        if not self.settings.answers_to(_hostname(host)):
+        if not self.settings.answers_to(hostname(host)):
             remedy = "If it is this server's own, start `gems serve` with --allow-host NAME."
-            return _refusal(400, f"The request's Host is not a name of this server. {remedy}")
-        if (origin := request.headers.get("origin")) is not None:
-            # A reverse proxy may replace Host with the address that it forwards to.
-            ours = (host, *(name.lower() for name in self.settings.names))
-            if origin.lower().partition("://")[2] not in ours:
-                return _refusal(403, "The request came from another site's page (its Origin).")
-        return None
+            return problem(400, f"The request's Host is not a name of this server. {remedy}")
+        if (origin := request.headers.get("origin")) is None:
+            return None
+        # A browser knows the address that it sees, whatever a proxy makes of it, and no page can
+        # set this header. It is sent only over TLS or to loopback.
+        site = request.headers.get("sec-fetch-site")
+        if site == "same-origin" or (site is None and self.settings.is_own_page(origin, host)):
+            return None
+        return problem(403, "The request came from another site's page (its Origin).")
 
     async def _locked(self, request: Request) -> Response | None:
-        path = request.scope["path"]
+        path, posted = request.scope["path"], request.method == "POST"
+        session = request.cookies.get(COOKIE, "")
         if not self.token or path in OPEN:
             return None
-        if path == SIGN_IN and request.method == "POST":
-            return await self._sign_in(request)
+        if path == SIGN_OUT and posted:
+            return self._sign_out(session)
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer" and _same(given.strip(), self.token):
             return None
-        if _same(request.cookies.get(COOKIE, ""), self.session):
+        # The sign-in page stands in for any page, and posts to that page's address.
+        page = path == SIGN_IN or "text/html" in request.headers.get("accept", "")
+        plain = request.headers.get("content-type") == "application/x-www-form-urlencoded"
+        if page and posted and plain:
+            return await self._sign_in(request)
+        if self._is_open(session):
             return None
-        if "text/html" in request.headers.get("accept", ""):
-            return self._sign_in_page("")
-        refusal = _refusal(401, "This server needs its token: send 'Authorization: Bearer TOKEN'.")
+        if page:
+            return _sign_in_page(path, "")
+        refusal = problem(401, "This server needs its token: send 'Authorization: Bearer TOKEN'.")
         refusal.headers["WWW-Authenticate"] = "Bearer"
         return refusal
 
-    async def _sign_in(self, request: Request) -> Response:
-        length = request.headers.get("content-length", "")
-        plain = request.headers.get("content-type") == "application/x-www-form-urlencoded"
-        if plain and length.isdecimal() and int(length) <= MAX_SIGN_IN_BYTES:
-            given = str((await request.form()).get("token", ""))
-            if _same(given.strip(), self.token):
-                welcome = RedirectResponse("/", 303)
-                secure = request.url.scheme == "https"
-                welcome.set_cookie(
-                    COOKIE, self.session, httponly=True, samesite="strict", secure=secure
-                )
-                return welcome
-        return self._sign_in_page("That is not this server's token.")
+    def _session(self, nonce: str) -> str:
+        """Browsers send a cookie to every port of a host, so it is not the token itself."""
+        return f"{nonce}.{hmac.new(self.token.encode(), nonce.encode(), 'sha256').hexdigest()}"
 
-    @staticmethod
-    def _sign_in_page(problem: str) -> Response:
-        page = (WIZARD / "sign-in.html").read_text("utf-8").replace("{problem}", problem)
-        return HTMLResponse(page, 401, {"WWW-Authenticate": "Bearer"})
+    def _is_open(self, session: str) -> bool:
+        genuine = _same(session, self._session(session.partition(".")[0]))
+        return genuine and session not in self.signed_out
+
+    async def _sign_in(self, request: Request) -> Response:
+        path, length = request.scope["path"], request.headers.get("content-length", "")
+        short = length.isdecimal() and int(length) <= MAX_SIGN_IN_BYTES
+        given = str((await request.form()).get("token", "")) if short else ""
+        if not _same(given.strip(), self.token):
+            return _sign_in_page(path, "That is not this server's token.")
+        # Relative, since a proxy may serve us under a path of its own.
+        asked = "" if path == SIGN_IN else quote(path.rpartition("/")[2])
+        query = request.scope["query_string"].decode("latin-1")
+        welcome = RedirectResponse(f"./{asked}?{query}" if query else f"./{asked}", 303)
+        secure = request.headers.get("origin", request.url.scheme).startswith("https")
+        session = self._session(secrets.token_hex(16))
+        welcome.set_cookie(COOKIE, session, httponly=True, samesite="strict", secure=secure)
+        return welcome
+
+    def _sign_out(self, session: str) -> Response:
+        if self._is_open(session):
+            self.signed_out.add(session)
+        farewell = Response(status_code=204)
+        farewell.delete_cookie(COOKIE)
+        return farewell
 
     def _limited(self, request: Request) -> Receive:
         """Refuse a long body by its declared length, or else as soon as it has passed the limit."""

@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-import json
 import logging
-import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from pathlib import Path
 from threading import RLock
-from typing import Any
 
 from gemsdx.errors import GemsError
-from gemsdx_app.service.uploads import Upload
-from gemsdx_app.service.worker import FOLDER, REQUEST, Worker
-from gemsdx_registry import runs
-from gemsdx_registry.tracking import orphans, workspace
+from gemsdx_app import stages
+from gemsdx_app.service.orders import Order
+from gemsdx_app.service.worker import News, Worker
+from gemsdx_registry import versions
+from gemsdx_registry.tracking import orphans, runs, workspace
 
 JOB = "gemsdx.job"
-NOTE = "mlflow.note.content"
 
 STATUS = {
     "SCHEDULED": "queued",
@@ -31,21 +27,13 @@ STATUS = {
 }
 
 
-class Conflict(GemsError):
-    """The job is not in a state that allows this."""
-
-
 @dataclass
 class _Job:
     """What only this server knows of a job that has not ended."""
 
     ended: Future[None] = field(init=False)
-    done: int = 0
-    total: int = 0
+    progress: News = field(default_factory=lambda: {"done": 0, "total": 0, "stage": stages.READING})
     verdict: tuple[str, str] | None = None
-
-    def advance(self, done: int, total: int) -> None:
-        self.done, self.total = done, total
 
 
 class Jobs:
@@ -79,47 +67,15 @@ class Jobs:
                 self._worker = Worker(self._scheduler)
             return self._worker
 
-    def submit(self, request: dict[str, Any], uploads: Sequence[Upload], note: str | None) -> str:
-        """Queue a job; give its run's id."""
-
-        def keep(run_id: str) -> None:
-            for upload in uploads:
-                client.log_artifact(run_id, str(upload.path), FOLDER)
-            client.log_dict(run_id, request, f"{FOLDER}/{REQUEST}")
-
-        client = workspace.client()
-        return self._enqueue(request["name"], note, keep)
-
-    def rerun(self, run: runs.Run) -> str:
-        """Queue a new job with an earlier one's input."""
-        client = workspace.client()
-        with tempfile.TemporaryDirectory(prefix="gems-") as scratch, workspace.reaching():
-            kept = [each.path for each in client.list_artifacts(run.id, FOLDER)]
-            if f"{FOLDER}/{REQUEST}" not in kept:
-                raise Conflict("This run has not kept its input. Submit the data again.")
-            folder = client.download_artifacts(run.id, FOLDER, scratch)
-            name = json.loads(Path(folder, REQUEST).read_bytes())["name"]
-            return self._enqueue(
-                name, run.tags.get(NOTE), lambda new: client.log_artifacts(new, folder, FOLDER)
-            )
-
-    def cancel(self, run_id: str) -> None:
-        """Stop a job, and wait until its run says so."""
-        if not self._stop(run_id, ("KILLED", "")):
-            raise Conflict("This server is not running that job: it has ended, or is another's.")
-
-    def progress(self, run_id: str) -> dict[str, int] | None:
-        """Training sets `done` of the `total`, while this server runs the job."""
-        job = self._jobs.get(run_id)
-        return None if job is None else {"done": job.done, "total": job.total}
-
-    def _enqueue(self, name: str, note: str | None, keep: Callable[[str], None]) -> str:
+    def submit(self, order: Order, about: Mapping[str, str]) -> str:
+        """Queue a job, with tags that say what it is `about`; give its run's id."""
         self.prepare()
-        run_id = runs.start(name, "search", self._tags | ({NOTE: note} if note else {}))
+        note = {runs.NOTE: order.note} if order.note else {}
+        run_id = runs.start(order.name, order.kind, {**self._tags, **about, **note})
         try:
             with workspace.reaching():
                 workspace.client().update_run(run_id, "SCHEDULED")
-                keep(run_id)
+                order.keep(run_id)
         except GemsError as error:
             orphans.end(run_id, "FAILED", str(error))
             raise
@@ -128,22 +84,45 @@ class Jobs:
             job.ended = self._queue.submit(self._attend, run_id, job)
         return run_id
 
+    def cancel(self, run_id: str) -> None:
+        """Stop a job, and wait until its run says so."""
+        if not self._stop(run_id, ("KILLED", "")):
+            raise versions.Conflict(
+                "This server is not running that job: it has ended, or is another's."
+            )
+
+    def progress(self, run_id: str) -> News | None:
+        """Its `stage`, and how much is `done` of the `total`, while this server runs the job."""
+        job = self._jobs.get(run_id)
+        return None if job is None else dict(job.progress)
+
     def _attend(self, run_id: str, job: _Job) -> None:
         try:
-            with self._guard:
-                self._current, worker = job, None if job.verdict else self.prepare()
-            problem = ""
-            if worker is not None:
-                workspace.client().update_run(run_id, "RUNNING")
-                problem = worker.carry_out(run_id, job.advance) or ""
-            with self._guard:
-                self._current = None
-            if problem or worker is None:
+            problem = self._carry_out(run_id, job)
+        except GemsError as error:
+            problem = str(error)
+        except Exception as error:
+            logging.getLogger("uvicorn.error").exception("Cannot start the job %s", run_id)
+            problem = f"{type(error).__name__}: {error}"
+        try:
+            if problem is not None:
                 orphans.end(run_id, *(job.verdict or ("FAILED", problem)))
-        except Exception:
-            logging.getLogger("uvicorn.error").exception("Cannot record the job %s", run_id)
         finally:
             del self._jobs[run_id]
+
+    def _carry_out(self, run_id: str, job: _Job) -> str | None:
+        """Give the reason if the job did not finish."""
+        with self._guard:
+            if job.verdict:
+                return ""
+            self._current, worker = job, self.prepare()
+        try:
+            with workspace.reaching():
+                workspace.client().update_run(run_id, "RUNNING")
+            return worker.carry_out(run_id, job.progress.update)
+        finally:
+            with self._guard:
+                self._current = None
 
     def _stop(self, run_id: str, verdict: tuple[str, str]) -> bool:
         with self._guard:

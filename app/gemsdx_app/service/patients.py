@@ -11,6 +11,10 @@ from pydantic_core import from_json
 
 from gemsdx.errors import GemsError
 
+MAX_SAMPLES = 100_000
+# Records become a table with a column for every name. Past this many cells, a tenth must be given.
+_SPARSE_CELLS = 1_000_000
+
 _SHAPES = (
     'Send {"model": ..., "genes": [...], "values": [[...]]}, or '
     '{"model": ..., "records": [{"sample": ..., GENE: value}]}.'
@@ -26,7 +30,9 @@ class Body(BaseModel):
     genes: list[str] | None = None
     values: list[Any] | None = Field(None, description="A list for each sample; null is missing.")
     samples: list[str] | None = None
-    records: list[dict[str, Any]] | None = Field(None, description="Gene to value, and `sample`.")
+    records: list[dict[str, Any]] | None = Field(
+        None, description="Gene or clinical column to value, and `sample`."
+    )
 
 
 class Patients(NamedTuple):
@@ -40,15 +46,24 @@ def parse(content: bytes) -> Patients:
     """The request in a JSON body. A cell that is no number is left for the model to name."""
     body = Body.model_validate(_fields(content))
     if body.records is not None and (body.genes, body.values, body.samples) == (None, None, None):
-        names: dict[str, Any] = {}
-        samples = [each.pop("sample", f"sample{i + 1}") for i, each in enumerate(body.records)]
-        for record in body.records:
-            names |= record
-        rows = [list(map(record.get, names)) for record in body.records]
-        return Patients(body.model, list(names), _matrix(rows, len(names)), samples)
+        return _from_records(body.model, body.records)
     if body.records is not None or body.genes is None or body.values is None:
         raise GemsError(_SHAPES)
     return Patients(body.model, body.genes, _matrix(body.values, len(body.genes)), body.samples)
+
+
+def _from_records(model: str, records: list[dict[str, Any]]) -> Patients:
+    names: dict[str, Any] = {}
+    samples = [each.pop("sample", f"sample{i + 1}") for i, each in enumerate(records)]
+    for record in records:
+        names |= record
+    if len(records) * len(names) > max(_SPARSE_CELLS, 10 * sum(map(len, records))):
+        raise GemsError(
+            f"The {len(records):,} records hold {len(names):,} different names, and on average "
+            "each has under a tenth of them. Give one record for each sample, with all its genes."
+        )
+    rows = [list(map(record.get, names)) for record in records]
+    return Patients(model, list(names), _matrix(rows, len(names)), samples)
 
 
 def _fields(content: bytes) -> dict[str, Any]:
@@ -66,6 +81,12 @@ def _fields(content: bytes) -> dict[str, Any]:
     if unknown := fields.keys() - Body.model_fields.keys():
         raise GemsError(f"The JSON has the unknown field '{min(unknown)[:80]}'. {_SHAPES}")
     for name, value in fields.items():
+        if (
+            name != "genes"
+            and isinstance(value, simdjson.Array | list)
+            and len(value) > MAX_SAMPLES
+        ):
+            raise GemsError(f"A JSON body takes at most {MAX_SAMPLES:,} samples. Send several.")
         if isinstance(value, simdjson.Array):
             fields[name] = list(map(_row, value)) if name == "values" else value.as_list()
     return fields

@@ -3,31 +3,28 @@
 from __future__ import annotations
 
 import importlib
-import json
 import multiprocessing
 import os
-import shlex
 import shutil
 import signal
 import sys
 import tempfile
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
-from pathlib import Path
-from threading import Thread
+from threading import Lock, Thread
 
 import psutil
 
 import gemsdx
-from gemsdx_registry.tracking import record, workspace
+from gemsdx.api import fulfil
+from gemsdx_app import stages
+from gemsdx_app.service.orders import SEARCH, Order
+from gemsdx_registry.tracking import workspace
 
-# A job's folder among its run's artifacts, with its uploads and this file.
-FOLDER = "job"
-REQUEST = "request.json"
-
-Progress = Callable[[int, int], None]
+# A change in a job's progress: its `stage`, or how much is `done` of the `total`.
+News = dict[str, int | str]
 
 
 class Worker:
@@ -47,12 +44,12 @@ class Worker:
     def alive(self) -> bool:
         return self._process.is_alive()
 
-    def carry_out(self, run_id: str, progress: Progress) -> str | None:
+    def carry_out(self, run_id: str, tell: Callable[[News], None]) -> str | None:
         """Wait for a job to end; give the reason if it failed."""
         try:
             self._pipe.send(run_id)
-            while isinstance(news := self._pipe.recv(), tuple):
-                progress(*news)
+            while isinstance(news := self._pipe.recv(), dict):
+                tell(news)
         except (EOFError, OSError):
             self.kill()
             return "The job's process was killed, perhaps for lack of memory. Run it again."
@@ -92,13 +89,21 @@ def _work(pipe: Connection, scheduler: str | None, scratch: str) -> None:
     follower = Thread(target=_follow_server, args=[scratch], daemon=True)
     follower.start()
     _warm_up()
+    sending = Lock()
+
+    def tell(news: News) -> None:
+        with sending:
+            pipe.send(news)
+
     with suppress(EOFError, BrokenPipeError):
         while run_id := pipe.recv():
             problem = None
             try:
-                _run(run_id, scheduler, lambda done, total: pipe.send((done, total)))
+                _run(run_id, scheduler, tell)
             except gemsdx.GemsError as error:
                 problem = str(error)
+            except OSError as error:
+                problem = str(workspace.unavailable(error))
             except Exception as error:
                 traceback.print_exc()
                 problem = f"{type(error).__name__}: {error}"
@@ -118,32 +123,35 @@ def _warm_up() -> None:
         workspace.client()
 
 
-def _run(run_id: str, scheduler: str | None, progress: Progress) -> None:
+def _run(run_id: str, scheduler: str | None, tell: Callable[[News], None]) -> None:
     from gemsdx.engine.cluster import chosen_executor
-    from gemsdx.readers.describe import flags
-    from gemsdx_app.service.sources import Source
-    from gemsdx_app.service.uploads import Upload
+
+    def progress(done: int, total: int) -> None:
+        tell({"done": done, "total": total})
+
+    def enter(stage: str) -> None:
+        tell({"stage": stage})
 
     with tempfile.TemporaryDirectory() as scratch:
-        with workspace.reaching():
-            folder = Path(workspace.client().download_artifacts(run_id, FOLDER, scratch))
-        request = json.loads((folder / REQUEST).read_bytes())
-        files = tuple((field, Upload(folder / at, name)) for field, at, name in request["files"])
-        data = Source(files, json.dumps(request["options"])).read(gemsdx.read, unlabelled="drop")
-        gene_sets = [Upload(folder / at, name) for at, name in request["gene_sets"].items()]
-        words = ["gems", "run", data.source["path"], *flags(data), "--study", record.STUDY]
-        words += [word for each in gene_sets for word in ("--gene-sets", each.name)]
-        with chosen_executor(scheduler) as executor:
-            gemsdx.run(
-                data,
-                gemsdx.Study.from_toml(request["study"]),
-                name=request["name"],
-                progress=progress,
-                executor=executor,
-                run_id=run_id,
-                command=shlex.join([*words, "--name", request["name"]]),
-                gene_sets=[
-                    each.path.rename(folder / f"gene-sets-{number}.gmt")
-                    for number, each in enumerate(gene_sets, 1)
-                ],
-            )
+        order = Order.fetch(run_id, scratch)
+        plan = order.plan(order.source.read(gemsdx.read, unlabelled="drop"))
+        request = order.request(order.source.rename(plan.data), run_id)
+        with chosen_executor(scheduler) as executor, order.source.naming(), ExitStack() as stage:
+
+            def found(_: object) -> None:
+                stage.close()
+                enter(stages.STORING)
+
+            enter(stages.SEARCHING)
+            stage.enter_context(stages.telling_of_compiling(stages.SEARCHING, enter))
+            if order.kind == SEARCH:
+                fulfil(plan, request, executor, progress, found)
+            else:
+                from gemsdx_registry import analyses
+
+                suite = gemsdx.sensitivity(
+                    plan.data, order.chosen(), **order.suite, executor=executor, progress=progress
+                )
+                found(suite)
+                counts = {key: order.suite[key] for key in ("draws", "permutations")}
+                analyses.log_sensitivity(suite, order.name, run_id, **counts)

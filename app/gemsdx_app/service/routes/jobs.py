@@ -2,142 +2,110 @@
 
 from __future__ import annotations
 
-import json
+import tempfile
+from dataclasses import replace
 from threading import Lock
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
-from fastapi.responses import HTMLResponse
+from fastapi import APIRouter, Depends, HTTPException, Query, Request
 
-import gemsdx
 from gemsdx import api
 from gemsdx_app.service import jobs, uploads
-from gemsdx_app.service.forms import FORM, JobForm
-from gemsdx_app.service.guard import document
-from gemsdx_app.service.sources import Source
-from gemsdx_registry import runs
-from gemsdx_registry.runtime import output
-from gemsdx_registry.tracking import orphans, record, workspace
+from gemsdx_app.service.forms import FORM, JobForm, SensitivityForm, StudyForm
+from gemsdx_app.service.orders import SEARCH, SENSITIVITY, Order
+from gemsdx_app.service.routes.models import erase
+from gemsdx_registry.tracking import orphans, runs
 
-router = APIRouter(prefix="/jobs", tags=["jobs"])
+router = APIRouter(tags=["jobs"])
 
 # The check traces a stranger's plugin to ONNX, which changes process-wide settings.
 _checking = Lock()
 
 
 def _find(id: str) -> runs.Run:
-    run = workspace.found(workspace.client().get_run, id) if id.isalnum() else None
-    if run is None or run.data.tags.get(runs.KIND) != "search":
-        raise HTTPException(404, f"There is no job '{id}'. GET /api/jobs lists them.")
-    return runs.Run.of(run)
+    orphans.close_abandoned()
+    run = runs.find(id) if id.isalnum() else None
+    if run is None or run.tags.get(runs.KIND) not in (SEARCH, SENSITIVITY):
+        raise HTTPException(404, f"There is no job '{id}'. It may have been erased.")
+    return run
 
 
 Found = Annotated[runs.Run, Depends(_find)]
 
 
-def _finished(run: Found) -> runs.Run:
-    if run.status != "FINISHED":
-        raise jobs.Conflict(f"The job has no result: its status is {jobs.STATUS[run.status]}.")
-    return run
-
-
-Finished = Annotated[runs.Run, Depends(_finished)]
-
-
 def _described(request: Request, run: runs.Run) -> dict[str, Any]:
-    return {
-        "id": run.id,
-        "name": run.name,
+    return run.outline() | {
         "status": jobs.STATUS[run.status],
-        "started": run.started,
         "progress": request.state.jobs.progress(run.id) if run.status == "RUNNING" else None,
-        "problem": run.tags.get(orphans.PROBLEM),
-        "note": run.tags.get(jobs.NOTE),
         "keeps_input": jobs.JOB in run.tags,
-        "data": run.params.get("data.file"),
         "classifier": run.params.get("best.classifier"),
-        "metrics": record.plain(run.metrics),
-        "mlflow_path": run.ui_path,
     }
 
 
-@router.post("", status_code=202)
-def submit(request: Request, form: Annotated[JobForm, FORM]) -> dict[str, Any]:
-    """Queue a study. Data or a study that `gems run` would refuse is refused at once."""
+def _queued(request: Request, order: Order) -> dict[str, Any]:
+    """Data or a study that the command line would refuse is refused at once."""
+    plan = order.plan(order.source.training_data())
+    if order.kind == SEARCH:
+        with _checking, order.source.naming():
+            api.registry().check(plan, order.request(plan.data))
+    else:
+        from gemsdx.analyses.sensitivity import suite
+
+        suite.choose(plan.data, **order.suite)
+    about = {
+        "data.file": ", ".join(upload.name for upload in order.source.tables)[:1000],
+        "data.samples": str(len(plan.data.samples)),
+        "outcome": plan.data.outcome,
+    }
+    return _described(request, runs.get(request.state.jobs.submit(order, about)))
+
+
+@router.post("/jobs", status_code=202)
+def submit(request: Request, form: Annotated[JobForm, FORM]) -> Any:
+    """Queue what `gems run` does."""
     request.state.jobs.prepare()
     with uploads.receiving() as take:
-        source, study = Source.of(form, take), form.chosen()
-        plan = gemsdx.Plan(source.training_data(), study)
-        name, gene_sets = form.name or api.default_name(plan.data), [*map(take, form.gene_sets)]
-        with _checking, uploads.naming(gene_sets):
-            api.registry().check(plan, api.Request(name, gene_sets=[g.path for g in gene_sets]))
-        order = {
-            "name": name,
-            "study": study.to_toml(),
-            "files": [(field, upload.path.name, upload.name) for field, upload in source.files],
-            "options": json.loads(source.options),
-            "gene_sets": {upload.path.name: upload.name for upload in gene_sets},
-        }
-        files = [*(upload for _, upload in source.files), *gene_sets]
-        return _described(request, runs.get(request.state.jobs.submit(order, files, form.note)))
+        return _queued(request, Order.of(form, take))
 
 
-@router.get("")
-def list_jobs(
-    request: Request, limit: Annotated[int, Query(ge=1, le=10**6)] = 200
-) -> list[dict[str, Any]]:
+@router.post("/sensitivity", status_code=202)
+def submit_sensitivity(request: Request, form: Annotated[SensitivityForm, FORM]) -> Any:
+    """Queue what `gems sensitivity` does."""
+    request.state.jobs.prepare()
+    suite = {"only": form.only or None, "draws": form.draws, "permutations": form.permutations}
+    with uploads.receiving() as take:
+        return _queued(request, replace(Order.of(form, take), kind=SENSITIVITY, suite=suite))
+
+
+@router.get("/jobs")
+def list_jobs(request: Request, limit: Annotated[int, Query(ge=1, le=10**6)] = 200) -> Any:
     """The latest runs, newest first."""
     orphans.close_abandoned()
-    return [_described(request, run) for run in runs.list_runs(limit=limit)]
+    return [_described(request, run) for run in runs.list_runs([SEARCH, SENSITIVITY], limit)]
 
 
-@router.get("/{id}")
-def follow(request: Request, run: Found) -> dict[str, Any]:
+@router.get("/jobs/{id}")
+def follow(request: Request, run: Found) -> Any:
     """A job's `status`: queued, running (with its `progress`), finished, failed or cancelled."""
     return _described(request, run)
 
 
-@router.post("/{id}/cancel")
-def cancel(request: Request, run: Found) -> dict[str, Any]:
+@router.post("/jobs/{id}/cancel")
+def cancel(request: Request, run: Found) -> Any:
     """Stop a job that is queued or running."""
     request.state.jobs.cancel(run.id)
     return _described(request, runs.get(run.id))
 
 
-@router.post("/{id}/rerun", status_code=202)
-def rerun(request: Request, run: Found) -> dict[str, Any]:
-    """Queue a new job with this one's files and study."""
-    return _described(request, runs.get(request.state.jobs.rerun(run)))
+@router.post("/jobs/{id}/rerun", status_code=202)
+def rerun(request: Request, run: Found, form: Annotated[StudyForm, FORM]) -> Any:
+    """Queue a new job with this one's files and study, and any settings given, such as `panel`."""
+    with tempfile.TemporaryDirectory() as scratch, uploads.receiving() as take:
+        order = replace(Order.fetch(run.id, scratch), note=run.tags.get(runs.NOTE))
+        return _queued(request, order.updated(form, take))
 
 
-@router.get("/{id}/result")
-def result(run: Finished) -> dict[str, Any]:
-    """What the search found, its `model` if it built one, and its out-of-fold `predictions`."""
-    return run.summary | {
-        "run_id": run.id,
-        "model": orphans.model_of(run.id),
-        "predictions": _predictions(run) if "predictions" in run.summary["tables"] else [],
-    }
-
-
-@router.get("/{id}/report", response_class=HTMLResponse)
-def report(run: Finished) -> Response:
-    """The run's report."""
-    return document(run.text(record.REPORT))
-
-
-@router.get("/{id}/study.toml", response_class=Response)
-def study(run: Finished) -> Response:
-    """The study with every grid written out, for `gems run --study`."""
-    return Response(run.text(record.STUDY), media_type="application/toml")
-
-
-@router.get("/{id}/predictions.csv", response_class=Response)
-def predictions(run: Finished) -> Response:
-    """Each sample's out-of-fold prediction."""
-    return Response(output.encode(_predictions(run), "csv"), media_type="text/csv")
-
-
-def _predictions(run: runs.Run) -> list[dict[str, Any]]:
-    rows: list[dict[str, Any]] = record.plain(run.table("predictions").to_dict("records"))
-    return rows
+@router.delete("/jobs/{id}")
+def erase_job(request: Request, run: Found, dry_run: bool = False) -> Any:
+    """Erase a run that has ended, with its version and uploads, unless that has an alias."""
+    return erase(request, run.id, dry_run)

@@ -1,55 +1,138 @@
-"""Model versions and their aliases."""
+"""Model versions: showing, adapting, comparing, moving between workspaces, and erasing."""
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+import tempfile
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Form, Request
+from fastapi import APIRouter, Depends, Request, Response
+from pydantic import Field
 
+from gemsdx.plain import plain
+from gemsdx_app.service import archives, sources, uploads
+from gemsdx_app.service.forms import FORM, Attachment, DataForm, ModelForm, Strict
+from gemsdx_app.service.responses import Json, download
+from gemsdx_app.service.sources import Source
 from gemsdx_registry import versions
-from gemsdx_registry.versions import lineage
+from gemsdx_registry.runtime import answers
+from gemsdx_registry.versions import Version, erasing, lineage, transfer
 
-router = APIRouter(prefix="/models", tags=["models"])
+router = APIRouter(tags=["models"])
 
 
-@router.get("")
-def list_models() -> list[dict[str, Any]]:
+def _find(name: str, version: str) -> Version:
+    return versions.resolve(f"{name}/{version}")
+
+
+Found = Annotated[Version, Depends(_find)]
+
+
+@router.get("/models")
+def list_models() -> Any:
     """Every version with its aliases and its estimate, by name and then newest first."""
     return [lineage.outline(version) for version in versions.list_versions()]
 
 
-@router.get("/{reference}")
-def show_reference(reference: str) -> dict[str, Any]:
+@router.get("/models/{reference}")
+def show_reference(reference: str) -> Any:
     """The version that `NAME` or `NAME@alias` means now, as `/{name}/{version}` shows it."""
     return lineage.details(versions.resolve(reference))
 
 
-@router.get("/{name}/{version}")
-def show(name: str, version: str) -> dict[str, Any]:
+@router.get("/models/{name}/{version}")
+def show(found: Found) -> Any:
     """A version's card, lineage and external validations."""
-    return lineage.details(versions.resolve(f"{name}/{version}"))
+    return lineage.details(found)
 
 
-@router.put("/{name}/aliases/{alias}")
-def promote(
-    request: Request, name: str, alias: str, version: Annotated[int, Form()]
-) -> dict[str, Any]:
-    """Point an alias at a version."""
-    return _moved(request, "promote", alias, versions.promote(f"{name}/{version}", alias))
+@router.delete("/models/{name}/{version}")
+def erase_version(request: Request, found: Found, dry_run: bool = False) -> Any:
+    """Erase a version with its run, validations and uploads, unless it has an alias."""
+    return erase(request, str(found), dry_run)
 
 
-@router.post("/{name}/aliases/{alias}/rollback")
-def rollback(request: Request, name: str, alias: str) -> dict[str, Any]:
-    """Point an alias at the version that it named before."""
-    return _moved(request, "rollback", alias, versions.rollback(name, alias))
+def erase(request: Request, reference: str, dry_run: bool) -> dict[str, Any]:
+    """Erase a run or a version, and what this server still has of it in memory."""
+    doomed = erasing.preview(reference)
+    if dry_run:
+        return doomed
+    going = [versions.resolve(each) for each in doomed["versions"]]
+    erased = erasing.erase(reference)
+    sources.forget()
+    request.state.deployed.forget()
+    for version in going:
+        request.state.audit.record(request, "erase", version)
+    return erased
 
 
-@router.delete("/{name}/aliases/{alias}")
-def remove_alias(request: Request, name: str, alias: str) -> dict[str, Any]:
-    """Remove an alias."""
-    return _moved(request, "remove-alias", alias, versions.remove_alias(name, alias))
+@router.get("/models/{name}/{version}/formula")
+def show_formula(found: Found, format: Literal["json", "xlsx"] = "json") -> Response:
+    """The weights of a model that is linear, or a workbook that calculates with them."""
+    from gemsdx_registry.runtime import calculator, formula
+
+    linear = formula.of(versions.load_version(found, counted=False))
+    if format == "json":
+        return Json(linear.to_dict())
+    return download(calculator.workbook(linear), f"{found.name}-v{found.version}-formula.xlsx")
 
 
-def _moved(request: Request, event: str, alias: str, version: versions.Version) -> dict[str, Any]:
-    request.state.audit.record(request, event, version, alias=alias)
-    return lineage.outline(version)
+@router.get("/models/{name}/{version}/export.zip")
+def export(request: Request, found: Found, with_samples: bool = False) -> Response:
+    """The folder of `gems models export`. One that holds training samples takes `with_samples`."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, f"{found.name}-v{found.version}")
+        transfer.export(found, folder, with_samples)
+        request.state.audit.record(request, "export", found)
+        return download(archives.zipped(folder), f"{folder.name}.zip")
+
+
+class ImportForm(Strict):
+    file: Attachment = Field(description="An export's zip file, or the id of its uploaded folder.")
+    name: str | None = Field(None, description="Register it under another name.")
+
+
+@router.post("/import", status_code=201)
+def import_model(form: Annotated[ImportForm, FORM]) -> Any:
+    """Add an exported model, as the next version of its name. None of its code is run."""
+    with uploads.receiving() as take, tempfile.TemporaryDirectory() as scratch:
+        upload = take(form.file)
+        with uploads.naming([upload]):
+            folder = upload.path if upload.path.is_dir() else archives.unzip(upload.path, scratch)
+        with uploads.naming([uploads.Upload(folder, upload.name)]):
+            logged = transfer.adopt(folder, form.name or None)
+    if logged.version is None:
+        return logged._asdict()
+    return lineage.outline(_find(logged.name, str(logged.version))) | {"warnings": logged.warnings}
+
+
+class AdaptForm(ModelForm):
+    mix: str | None = Field(None, description="The classes' expected shares, as A=0.7,B=0.3.")
+    name: str | None = Field(None, description="The new version's name.")
+
+
+@router.post("/adapt", status_code=201)
+def adapt(form: Annotated[AdaptForm, FORM]) -> Any:
+    """Make a version for the lab of these samples, some or all of which may have diagnoses."""
+    from gemsdx_registry.versions import adapting
+
+    version = versions.resolve(form.model)
+    with uploads.receiving() as take:
+        data = Source.of(form, take).patients(versions.load_version(version, counted=False))
+    return plain(adapting.adapt(str(version), data, mix=form.mix or None, name=form.name or None))
+
+
+class HeadToHeadForm(DataForm):
+    models: list[str] = Field(min_length=2, max_length=2, description="Give this field twice.")
+
+
+@router.post("/head-to-head")
+def head_to_head(request: Request, form: Annotated[HeadToHeadForm, FORM]) -> Any:
+    """Apply two versions to one cohort. With known outcomes, say which does better."""
+    from gemsdx_registry.runtime.head_to_head import compare
+
+    models = [request.state.deployed.get(each, False)[1] for each in form.models]
+    with uploads.receiving() as take:
+        source = Source.of(form, take)
+        tables = [source.patients(model) for model in models]
+    return plain(compare(models, tables, judge=answers.wants_validation(source.given())))

@@ -1,4 +1,4 @@
-"""Diagnosing patients."""
+"""Answering for new patients."""
 
 from __future__ import annotations
 
@@ -6,31 +6,29 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
-from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
 
-from gemsdx.data.dataset import Dataset
+from gemsdx.plain import plain
 from gemsdx_app.service import patients, uploads
-from gemsdx_app.service.forms import LIST_FLAGS, PredictForm
-from gemsdx_app.service.guard import document
+from gemsdx_app.service.forms import LISTS, PredictForm
+from gemsdx_app.service.responses import Json, document, download
 from gemsdx_app.service.sources import Source
-from gemsdx_registry.runtime import Row, output
+from gemsdx_app.wording import with_flags, worded
+from gemsdx_registry import versions
+from gemsdx_registry.runtime import answers, output
+from gemsdx_registry.runtime.answers import Answer
+from gemsdx_registry.runtime.graph import Row
 from gemsdx_registry.runtime.prediction import LoadedModel
 from gemsdx_registry.versions import Version
 
 router = APIRouter(tags=["predictions"])
 
-_MEDIA = {
-    "json": "application/json",
-    "csv": "text/csv",
-    "tsv": "text/tab-separated-values",
-    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-}
 _BODY = {
     "required": True,
     "content": {
@@ -45,7 +43,7 @@ async def predict(request: Request) -> Response:
     """The rows of `gems predict --json`, each naming the exact version that answered.
 
     The header `X-Gems-Notes` is a JSON list of what was matched loosely, merged or filled.
-    With `target` or `labels`, the model is also validated on the file, as on the command line.
+    With `target`, `labels` or `time`, the model is also validated on the file.
     """
     kind = request.headers.get("content-type", "").lower()
     if not kind.startswith("multipart/"):
@@ -71,45 +69,53 @@ def _from_json(request: Request, body: bytes) -> Response:
     with _validating():
         given = patients.parse(body)
     version, model = request.state.deployed.get(given.model)
-    rows = model.rows(given.genes, given.values, given.samples)
-    _audit(request, given.model, version, hashlib.sha256(body).hexdigest(), rows)
-    return _noted(_table(rows, "json"), model.notes(given.genes))
+    answer = answers.answer_values(model, given.genes, given.values, given.samples)
+    _audit(request, given.model, version, hashlib.sha256(body).hexdigest(), answer.rows)
+    return _noted(Json(answer.rows), answer.notes)
 
 
 def _from_form(request: Request, fields: FormData) -> Response:
-    several = {name: fields.getlist(name) for name in LIST_FLAGS}
+    several = {name: fields.getlist(name) for name in LISTS if name in fields}
     with _validating():
         form = PredictForm.model_validate({**fields, **several})
-    version, model = request.state.deployed.get(form.model)
+    version, model = request.state.deployed.get(form.model, not form.again)
     with uploads.receiving() as take:
         source = Source.of(form, take)
-        data = source.read(model.read)
-        with source.files[0][1].path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-    notes = model.notes(data.genes) + data.notes
-    if data.source["options"].keys() & {"target", "labels"}:
-        from gemsdx_registry.runtime import validation
+        data = source.patients(model)
+        digest = source.tables[0].digest()
+    answer = answers.answer(model, data, validate=answers.wants_validation(source.given()))
+    notes, validation = answer.notes, None
+    if found := answer.validation:
+        run_id = versions.log_validation(version, found, data) if found.samples else None
+        notes, validation = notes + found.sentences, found.to_dict() | {"run_id": run_id}
 
-        validated = validation.validate(model, data)
-        if validated.samples:
-            validation.log(validated, version, data)
-        rows, notes = validated.rows, notes + validated.sentences
+    stem = f"{version.name}-v{version.version}"
+    if form.format == "json":
+        response: Response = Json(answer.rows)
+    elif form.format == "full":
+        response = Json(_in_full(model, answer) | {"validation": plain(validation)})
+    elif form.format == "html":
+        from gemsdx_registry.runtime import patient_pages
+
+        pages = patient_pages.render(model, data, worded(answer.rows))
+        response = document(pages, f"{stem}-patients.html")
     else:
-        rows = model.rows_of(data)
-    answer = _pages(model, data, rows) if form.format == "html" else _table(rows, form.format)
-    _audit(request, form.model, version, digest, rows)
-    return _noted(answer, notes)
+        table = output.encode(worded(answer.rows), form.format)
+        response = download(table, f"{stem}-predictions.{form.format}")
+    _audit(request, form.model, version, digest, answer.rows)
+    return _noted(response, notes)
 
 
-def _table(rows: list[Row], kind: str) -> Response:
-    content = to_json(rows) if kind == "json" else output.encode(rows, kind)
-    return Response(content, media_type=_MEDIA[kind])
-
-
-def _pages(model: LoadedModel, data: Dataset, rows: list[Row]) -> Response:
-    from gemsdx_registry.runtime import patient_pages
-
-    return document(patient_pages.render(model, data, rows))
+def _in_full(model: LoadedModel, answer: Answer) -> dict[str, Any]:
+    about = ("name", "version", "outcome", "classes", "clinical")
+    return {
+        "model": {name: getattr(model, name) for name in about},
+        "columns": model.columns,
+        "rows": answer.rows,
+        "notes": answer.notes,
+        "summary": answer.sentences,
+        "foreign": answer.foreign,
+    }
 
 
 def _audit(request: Request, asked: str, version: Version, digest: str, rows: list[Row]) -> None:
@@ -119,7 +125,7 @@ def _audit(request: Request, asked: str, version: Version, digest: str, rows: li
 
 def _noted(answer: Response, notes: list[str]) -> Response:
     """Proxies commonly refuse an answer with more than 4 kB of headers."""
-    notes = [note if len(note) <= 400 else f"{note[:400]}..." for note in notes]
+    notes = [note if len(note) <= 400 else f"{note[:400]}..." for note in map(with_flags, notes)]
     while len(text := json.dumps(notes)) > 3000:
         notes.pop()
     answer.headers["X-Gems-Notes"] = text

@@ -39,7 +39,8 @@ def check(plan: Plan, request: Request) -> None:
 
 def check_export(function: Callable[[Any], Any], X: Any) -> str | None:
     """Why array code has no ONNX form, or None. Raises if that form gives other answers."""
-    from gemsdx_registry.onnx.tracing import Disagreement, ExportError, checked_graph
+    from gemsdx_registry.onnx.agreement import Disagreement, ExportError
+    from gemsdx_registry.onnx.tracing import checked_graph
 
     try:
         checked_graph(lambda values: {"outputs": function(values)}, X)

@@ -17,11 +17,20 @@ import pytest
 
 import gemsdx
 from gemsdx_registry import runs, versions
+from gemsdx_registry.versions import counts
 from served import Server
 from support import unavailable
 
 MLFLOW = [sys.executable, "-m", "mlflow"]
 HTTP = httpx2.Client(trust_env=False, timeout=60)
+PASSWORD = "only for this test"
+ACCOUNTS = f"""[mlflow]
+default_permission = READ
+database_uri = sqlite:///accounts.db
+admin_username = admin
+admin_password = {PASSWORD}
+auth_cache_ttl_seconds = 600
+"""
 
 
 def free_port():
@@ -85,11 +94,44 @@ def tracking(postgres, tmp_path, monkeypatch):
     port = free_port()
     command = [*MLFLOW, "server", "--backend-store-uri", postgres, "--port", port, "--workers", 1]
     command += ["--artifacts-destination", tmp_path / "server-files"]
-    command += ["--uvicorn-opts", "--no-access-log"]
-    with serving(command, port, MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false") as (address, _):
+    command += ["--uvicorn-opts", "--no-access-log", "--app-name", "basic-auth"]
+    (tmp_path / "accounts.ini").write_text(ACCOUNTS)
+    settings = {
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_AUTH_CONFIG_PATH": str(tmp_path / "accounts.ini"),
+        "MLFLOW_FLASK_SERVER_SECRET_KEY": "for this test",
+    }
+    with serving(command, port, **settings) as (address, _):
+        for user in ("first", "second"):
+            account = {"username": user, "password": PASSWORD}
+            create = f"{address}/api/2.0/mlflow/users/create"
+            HTTP.post(create, json=account, auth=("admin", PASSWORD)).raise_for_status()
         monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
+        monkeypatch.setenv("MLFLOW_TRACKING_USERNAME", "first")
+        monkeypatch.setenv("MLFLOW_TRACKING_PASSWORD", PASSWORD)
         monkeypatch.setenv("GEMS_HOME", str(tmp_path / "home"))
         yield address
+
+
+def as_a_second_user(files, gems, patch):
+    """Whatever they may not do is refused before the search."""
+    data = gemsdx.read(files / "train.tsv", "class")
+
+    def refused(name, message):
+        with pytest.raises(gemsdx.GemsError, match=message):
+            gemsdx.run(data, name=name, progress=lambda *_: pytest.fail("it searched"))
+
+    patch.setenv("MLFLOW_TRACKING_USERNAME", "second")
+    refused("lung", "add a version to the model 'lung'")
+    assert gemsdx.run(data, gemsdx.Study(design={"outer": 3}), name="liver").version == 1
+    gems("predict", "lung/2", files / "new.tsv", "--target", "class")
+    counts.share()
+    assert "does not permit" in gems("models", "promote", "lung/2", status=2)
+    assert "does not permit" in gems("erase", "lung/2", status=2)
+    patch.setenv("MLFLOW_EXPERIMENT_NAME", "gemsdx")
+    refused("liver", "Cannot log to the experiment 'gemsdx'")
+    patch.setenv("MLFLOW_TRACKING_PASSWORD", "wrong")
+    refused("liver", "MLFLOW_TRACKING_PASSWORD")
 
 
 def test_the_life_cycle_on_postgresql(built, tracking, files, gems, tmp_path):
@@ -99,12 +141,8 @@ def test_the_life_cycle_on_postgresql(built, tracking, files, gems, tmp_path):
     )
     second = gemsdx.run(gemsdx.read(files / "train.tsv"), name="lung")
     assert (first["model"]["version"], second.version) == (1, 2)
-    assert (
-        runs.load("lung/1")
-        .table("predictions")
-        .drop(columns="group")
-        .equals(built[1][0].predictions)
-    )
+    expected = built[1][0].predictions
+    assert runs.load("lung/1").table("predictions")[list(expected)].equals(expected)
     gems("models", "promote", "lung/1")
     gems("models", "promote", "lung/2")
     assert gems("models", "rollback", "lung", "--json")["version"] == 1
@@ -137,7 +175,15 @@ def test_the_life_cycle_on_postgresql(built, tracking, files, gems, tmp_path):
         answer = server.post("predict", new.read_bytes(), model="lung@champion", target="class")
         assert answer.json() == rows
 
+    with pytest.MonkeyPatch.context() as patch:
+        as_a_second_user(files, gems, patch)
+    assert runs.list_runs()[0].name == "liver/1"
+    assert len(gems("models", "show", "lung/2", "--json")["validations"]) == 1
+    assert runs.list_runs("monitor", tags={"gemsdx.model_run": second.run_id})
+
     gems("models", "demote", "lung")
+    gems("erase", "lung/1")
+    assert not [path for path in tmp_path.rglob("*.*") if first["run_id"] in path.parts]
     assert versions.resolve("lung").version == 3
     for file in (tmp_path / "server-files").rglob("model.onnx"):
         file.unlink()

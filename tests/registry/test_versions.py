@@ -2,7 +2,12 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -11,9 +16,13 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import gemsdx
+from gemsdx import simulate
 from gemsdx_registry import versions
 from gemsdx_registry.runtime.head_to_head import sign_test
 from gemsdx_registry.tracking import experiments, workspace
+from gemsdx_registry.versions import aliases, history, transfer
+
+FORMAT_1 = Path(__file__).parent / "format1"
 
 
 def meant(reference="lung"):
@@ -58,6 +67,96 @@ def test_changes_made_in_mlflow_hold_here(home):
     assert versions.fetch(versions.resolve("Bob's lung/3")) == versions.fetch(first)
 
 
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_deleted_champion_is_not_replaced_in_silence(home, files, gems, by_hand):
+    client = workspace.client()
+    transfer.adopt(FORMAT_1, "lung")
+    versions.promote("lung/1")
+    if by_hand:
+        client.set_registered_model_alias("lung", "champion", "2")
+    else:
+        versions.promote("lung/2")
+    assert meant() == 2
+    client.delete_model_version("lung", "2")
+    assert "version 2, which has been deleted" in gems(
+        "predict", "lung", files / "new.tsv", status=2
+    )
+    assert meant("lung/latest") == 3
+    gems("models", "rollback", "lung")
+    assert meant() == 1
+    gems("models", "demote", "lung")
+    gems("erase", "lung/1")
+    assert meant() == 3
+
+
+@pytest.mark.parametrize("one_machine", [True, False])
+def test_promotions_made_at_once_are_all_remembered(home, monkeypatch, one_machine):
+    first, together = versions.resolve("lung/1"), threading.Barrier(3)
+    for _ in "34":
+        workspace.client().create_model_version("lung", first.location(), first.run_id)
+    versions.promote("lung/1")
+    if not one_machine:  # No lock holds, and each has read the model before any of them writes.
+        monkeypatch.setattr(aliases.scratch, "locked", nullcontext)
+        monkeypatch.setattr(aliases, "objection", lambda version: together.wait(60) and None)
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(versions.promote, ["lung/2", "lung/3", "lung/4"]))
+    visited = [meant()]
+    while visited[-1] != 1:
+        visited.append(versions.rollback("lung").version)
+    assert set(visited) == {1, 2, 3, 4}
+
+
+@given(st.lists(st.integers(0, 4), max_size=25))
+def test_the_history_is_a_stack(moves):
+    """0 stands for a rollback."""
+    model, stack = SimpleNamespace(name="m", tags={}, aliases={}), []
+    client = SimpleNamespace(
+        set_registered_model_tag=lambda _, k, v: model.tags.update({k: str(v)})
+    )
+    with patch.object(workspace, "client", lambda: client):
+        for move in moves:
+            if move and stack[-1:] != [move]:
+                stack.append(move)
+            elif not move and len(stack) > 1:
+                stack.pop()
+            elif not move:
+                continue
+            history.add(model, "a", move or -stack[-1])
+            model.aliases["a"] = stack[-1]
+            assert history.recorded(model, "a") == stack
+
+
+def test_a_move_from_a_stale_page_is_refused(home):
+    versions.promote("lung/1", replaces=0)
+    versions.promote("lung/2", replaces=1)
+    versions.rollback("lung", replaces=2)
+    with pytest.raises(versions.Conflict, match="is lung/1 by now"):
+        versions.promote("lung/2", replaces=2)
+    assert meant() == 1
+
+
+def test_promotion_weighs_the_evidence(home, files, gems, tmp_path):
+    new = gemsdx.read(files / "new.tsv", "class")
+    (tmp_path / "mixed-up.tsv").write_bytes(simulate.to_tsv(new.replace(y=np.roll(new.y, 1))))
+    gems("models", "promote", "lung/2")
+    for cohort in (files / "new.tsv", "mixed-up.tsv"):
+        gems("predict", "lung/1", cohort, "--target", "class")
+    assert "mixed-up.tsv, did not show" in gems("models", "promote", "lung/1", status=2)
+    assert meant() == 2
+    text = gems("models", "promote", "lung/1", "--force")
+    assert text.split()[:2] == ["lung/2", "lung/1"]
+    assert "On new.tsv (30)" in text
+    assert text.endswith("lung@champion is now lung/1, in place of lung/2.\n")
+
+
+def test_a_version_for_another_question_is_warned_of(home, files):
+    data = gemsdx.read(files / "train.tsv", "class")
+    assert versions.other_classes("lung", data.classes[::-1]) is None
+    assert "this version predicts survival" in versions.other_classes("lung", [], "survival")
+    (warning,) = transfer.adopt(FORMAT_1, "lung").warnings
+    assert "lung/2 predicts type1, type2, type3, and this version predicts type1, type2." in warning
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -100,6 +199,7 @@ def test_a_version_whose_card_failed_is_still_shown_and_exported(home, files, ge
 
 def test_show_has_the_card_lineage_and_validations(built, home, files, gems):
     rows = gems("predict", "lung/1", files / "new.tsv", "--target", "class", "--json")
+    gems("predict", "lung/1", files / "new.tsv", "--target", "class", "-o", "again.xlsx")
     shown, result = gems("models", "show", "lung/1", "--json"), built[1][0]
     assert shown["lineage"]["data_digest"] == result.data.digest
     assert shown["metrics"]["accuracy"] == result.metrics["accuracy"]
@@ -108,7 +208,11 @@ def test_show_has_the_card_lineage_and_validations(built, home, files, gems):
     assert (validation["samples"], validation["metrics"]["accuracy"]) == (30, pytest.approx(right))
     text = gems("models", "show", "lung/1")
     assert shown["card"].strip() in text
-    assert "new.tsv" in text
+    (run,) = versions.validations(versions.resolve("lung/1"))
+    assert (run.name, run.text("report.html")[:9].lower()) == ("lung/1 on new.tsv", "<!doctype")
+    called = np.mean([row["status"] == "called" for row in rows])
+    assert f"{called:.0%} called" in shown["card"]
+    assert f"AUC {validation['auc']:.3f}" in versions.resolve("lung/1").description
     assert gems("models", "show", "lung/2", "--json")["validations"] == []
 
 
@@ -175,17 +279,3 @@ def test_a_moved_workspace_works_for_mlflow_too(home, files, tmp_path, monkeypat
     monkeypatch.setenv("MLFLOW_TRACKING_URI", workspace.uri())
     found = mlflow.pyfunc.load_model("models:/lung/1").predict(new)
     assert list(found["p_type1"]) == list(before["p_type1"])
-
-
-def test_an_export_names_no_sample_and_no_folder(home, files, gems):
-    data = gemsdx.read(files / "train.tsv", "class")
-    labels = data.y.copy()
-    labels[0] = next(name for name in data.classes if name != labels[0])
-    data = data.replace(y=labels, samples=[f"PRIVATE{i}" for i in range(len(labels))])
-    study = gemsdx.Study(design={"outer": 3, "repeats": 3})
-    result = gemsdx.run(data, study, name="shared", command=f"gems run {files} --exclude PRIVATE99")
-    assert any("PRIVATE0" in check.message for check in result.assessment.checks)
-    gems("models", "export", "shared", "out")
-    everything = b"".join(path.read_bytes() for path in (home.parent / "out").iterdir())
-    assert b"PRIVATE" not in everything
-    assert bytes(files) not in everything

@@ -10,6 +10,7 @@ import typer
 
 from gemsdx.errors import listed
 from gemsdx_app import console
+from gemsdx_app.commands import formula
 from gemsdx_app.data_options import DataOptions, with_data_options
 
 if TYPE_CHECKING:
@@ -275,6 +276,9 @@ def _show_contrast(found: dict[str, Any]) -> None:
     )
     if left := found["left_out"]:
         console.paragraph(f"Left out as trained on, or of no class known to both: {listed(left)}.")
+
+
+command.command("formula")(formula.command)
 
 
 @command.command()

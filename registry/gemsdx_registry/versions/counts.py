@@ -14,8 +14,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from datetime import date, timedelta
+from pathlib import Path
 from typing import Any
 
+from gemsdx.errors import GemsError
 from gemsdx_registry.tracking import runs, scratch, workspace
 from gemsdx_registry.tracking.models import Version
 
@@ -43,9 +45,13 @@ def flat(counts: Mapping[str, Any]) -> Counter[str]:
     return found
 
 
+def _file() -> Path:
+    return scratch.place("monitor") / "counts.db"
+
+
 @contextmanager
 def _database() -> Iterator[sqlite3.Connection]:
-    with _writing, closing(sqlite3.connect(scratch.place("monitor") / "counts.db", 30)) as database:
+    with _writing, closing(sqlite3.connect(_file(), 30)) as database:
         # Waiting for the disk would take longer than predicting.
         database.executescript(f"PRAGMA synchronous = OFF; {_SCHEMA}")
         with database:
@@ -79,6 +85,7 @@ def share() -> None:
     """Send the weeks that have changed. They are totals, so sending one twice does no harm."""
     if not _due.is_set():
         return
+    # What cannot be sent now goes with the next counts.
     with suppress(workspace.Unavailable), scratch.locked("sharing counts"):
         _due.clear()
         with _database() as database:
@@ -117,8 +124,11 @@ def _own(database: sqlite3.Connection, run_id: str) -> tuple[str, dict[str, Coun
 
 def by_week(version: Version) -> dict[str, Counter[str]]:
     """The counts of every machine, oldest week first."""
-    with workspace.reaching(), _database() as database:
-        machine, weeks = _own(database, version.run_id)
+    try:
+        with _database() as database:
+            machine, weeks = _own(database, version.run_id)
+    except sqlite3.Error as error:
+        raise GemsError(f"Cannot read {_file()}: {error}. Delete it to count afresh.") from None
     for run in runs.list_runs(_KIND, tags={runs.ABOUT: version.run_id}):
         for key, totals in run.tags.items():
             if key.startswith(_WEEK) and run.tags[_MACHINE] != machine:
@@ -128,5 +138,5 @@ def by_week(version: Version) -> dict[str, Counter[str]]:
 
 def forget(run_id: str) -> None:
     """Delete this machine's counts for the version that a run built."""
-    with _database() as database:
+    with suppress(sqlite3.Error), _database() as database:
         database.execute("DELETE FROM counts WHERE run_id = ?", [run_id])

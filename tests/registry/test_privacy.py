@@ -1,0 +1,111 @@
+"""What an export holds, and what erasing leaves."""
+
+import json
+
+import numpy as np
+import pytest
+
+import gemsdx
+from gemsdx import simulate
+from gemsdx_registry import runs, versions
+from gemsdx_registry.tracking import record, workspace
+from gemsdx_registry.tracking.runs import log_files
+
+LINEAR = gemsdx.Study(design={"outer": 3})
+
+
+def everything(folder):
+    return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
+
+
+def numbers(value):
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from numbers(each)
+    elif isinstance(value, float):
+        yield value
+
+
+@pytest.mark.parametrize("outcome", ["classes", "continuous", "survival"])
+def test_an_export_holds_nothing_of_a_single_sample(home, files, gems, tmp_path, outcome):
+    data = simulate.cohort(60, 80, outcome=outcome, seed=2, effect=3)
+    X, y = data.X.copy(), data.y.copy()
+    X[1], y[1] = X[2] + 1e-3, y[2]  # Checks name copies, and samples with a wrong label.
+    y[0] = next(each for each in y if each != y[0])
+    data = data.replace(X=X, y=y, samples=[f"PRIVATE{i}" for i in range(60)])
+    command, study = f"gems run {files} --exclude PRIVATE99", LINEAR.replace(repeats=3)
+    result = gemsdx.run(data, study, name="shared", command=command, note="About PRIVATE7")
+    assert "PRIVATE" in " ".join(
+        [*result.data.notes, *(c.message for c in result.assessment.checks)]
+    )
+    gems("models", "export", "shared", "out")
+    model_folder = home / "artifacts" / "models" / versions.resolve("shared").model_id
+    for folder in (tmp_path / "out", model_folder):
+        assert b"PRIVATE" not in everything(folder)
+        assert bytes(files) not in everything(folder)
+        assert not list(folder.rglob("recognition*"))
+    told = set(numbers(json.loads((tmp_path / "out" / record.SUMMARY).read_text())))
+    own = {*X.ravel().tolist(), *(y.tolist() if outcome != "classes" else ())}
+    assert not {each for each in told & own if each % 1}
+
+
+def test_a_model_that_holds_samples_leaves_only_on_request(home, files, gems, tmp_path):
+    study = LINEAR.replace(classifiers=[{"name": "knn", "k": 3}])
+    gemsdx.run(gemsdx.read(files / "train.tsv", "class"), study, name="near")
+    assert "--with-samples" in gems("models", "export", "near", "out", status=2)
+    assert not (tmp_path / "out").exists()
+    gems("models", "export", "near", "out", "--with-samples")
+    gems("models", "import", "out", "--name", "far")
+    assert "--with-samples" in gems("models", "export", "far", "again", status=2)
+
+
+def test_training_samples_are_recognised_only_in_their_own_workspace(home, files, gems):
+    validate = files / "train.tsv", "--target", "class"
+    assert all(row["trained_on"] for row in gems("predict", "lung/1", *validate, "--json"))
+    gems("models", "export", "lung/1", "out")
+    gems("models", "import", "out", "--name", "abroad")
+    assert "not checked" in gems("predict", "abroad", *validate)
+    assert "not checked" in gems("models", "show", "abroad")
+
+
+def test_erasing_leaves_no_trace_of_a_patient(built, home, files, gems):
+    data, new = (gemsdx.read(files / f"{name}.tsv", "class") for name in ("train", "new"))
+    data, new = (
+        each.replace(samples=[f"PRIVATE{s}" for s in each.samples]) for each in (data, new)
+    )
+    result = gemsdx.run(data, LINEAR, name="lung", note="Mine")
+    (home.parent / "new.tsv").write_bytes(simulate.to_tsv(new))
+    gems("predict", "lung/3", "new.tsv", "--target", "class")
+    workspace.client().delete_run(versions.validations(versions.resolve("lung/3"))[0].id)
+    log_files(result.run_id, {f"job/{'a' * 32}.txt": b"PRIVATE"})
+    record.write({f"{'a' * 32}.txt": b"PRIVATE", f"{'b' * 32}.txt": b"other"}, home / "uploads")
+
+    gems("models", "promote", "lung/3", "staging")
+    for reference in ("lung/3", result.run_id):
+        assert "in use as lung@staging" in gems("erase", reference, status=2)
+    gems("models", "demote", "lung@staging")
+    assert b"PRIVATE" in everything(home)
+    erased = gems("erase", result.run_id[:8], "--json")
+    assert (erased["versions"], len(erased["runs"])) == (["lung/3"], 2)
+    assert b"PRIVATE" not in everything(home)
+    assert [path.read_text() for path in (home / "uploads").iterdir()] == ["other"]
+    assert len(list(home.rglob(record.ONNX))) == len(runs.list_runs()) == 2
+    assert runs.NOTE not in workspace.client().get_run(result.run_id).data.tags
+    assert "There is no run" in gems("erase", result.run_id, status=2)
+    rows = gemsdx.load_model("lung").predict(new)
+    assert np.all(rows["version"] == 2)
+
+
+def test_erasing_needs_an_exact_and_idle_target(built, home, gems):
+    assert "as in 'lung/2'" in gems("erase", "lung", status=2)
+    assert "has not ended" in gems("erase", runs.start("busy", "search"), status=2)
+    assert "one fold" in gems("erase", runs.list_runs("fold")[0].id, status=2)
+    assert "names no runs" in gems("erase", "liver", status=2)
+    assert len(versions.list_versions()) == 2
+
+
+def test_erasing_one_of_two_versions_of_a_run_spares_the_other(home, gems):
+    first = versions.resolve("lung/1")
+    workspace.client().create_model_version("lung", f"runs:/{first.run_id}/model", first.run_id)
+    assert gems("erase", "lung/1", "--json")["runs"] == []
+    assert versions.fetch(versions.resolve("lung/3"))

@@ -198,8 +198,9 @@ def test_khan_from_train_to_test():
     data = gemsdx.read(shared("cohorts/khan.tsv.gz"), target="class", folds="split")
     data = data.take(np.isin(data.y, data.y[data.folds == "train"]))
     table = gemsdx.search(data).predictions
-    assert len(table) == 20
-    assert (table["truth"] == table["prediction"]).sum() >= 19
+    # The twentieth, TEST-21, is a copy of a training sample.
+    assert len(table) == 19
+    assert (table["truth"] == table["prediction"]).sum() >= 18
 
 
 def test_the_presets_have_the_published_grids():

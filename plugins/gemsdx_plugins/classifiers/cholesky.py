@@ -1,78 +1,81 @@
-"""LAPACK's Cholesky routines, in place and while other threads run.
+"""LAPACK's Cholesky routines for compiled loops: in place, and in either precision.
 
-SciPy's Python wrappers hold the GIL, so its Cython entry points are called through ctypes.
+SciPy's Python wrappers hold the GIL, and numba's own copy the matrix. Fortran sees each array
+transposed, so its upper factor is our lower one, and its columns are our rows.
 """
 
 from __future__ import annotations
 
-import ctypes
-from functools import cache
 from typing import Any
 
 import numpy as np
+from llvmlite.binding import add_symbol
+from numba import types
 from numba.extending import get_cython_function_address
 
 from gemsdx import Floats, jit
 from gemsdx_plugins.classifiers.common import Matrix
 
 
-class Cholesky:
-    """A positive definite matrix as L @ L.T. It takes over the matrix, in either precision.
-
-    Fortran sees each array transposed, so its upper factor is L and its columns are our rows.
-    """
-
-    def __init__(self, matrix: Matrix) -> None:
-        self._factor, self._n = np.ascontiguousarray(matrix), len(matrix)
-        failed = np.zeros(1, np.int64)
-        self._call("lapack", "potrf", b"U", self._n, self._factor, self._n, failed)
-        if failed.any():
-            raise ValueError("rounding outweighs its penalty. Raise the penalty or normalize")
-
-    def solve(self, columns: Floats) -> Floats:
-        """The matrix's inverse times some columns."""
-        n, rows = self._n, np.array(columns.T, self._factor.dtype, order="C")
-        self._call("lapack", "potrs", b"U", n, len(rows), self._factor, n, rows, n, 0)
-        return rows.T.astype(np.float64)
-
-    def quadratic_forms(self, rows: Floats) -> Floats:
-        """row @ inverse @ row, for each row."""
-        n, out = self._n, np.array(rows, self._factor.dtype, order="C")
-        how, one = (b"L", b"U", b"T", b"N"), np.ones(1, out.dtype)
-        self._call("blas", "trsm", *how, n, len(out), one, self._factor, n, out, n)
-        return np.asarray(np.vecdot(out, out), np.float64)
-
-    def inverse_diagonal(self) -> Floats:
-        """The diagonal of the inverse. It uses the factor up, so it must be the last call."""
-        root = self._factor
-        self._call("lapack", "trtri", b"U", b"N", self._n, root, self._n, 0)
-        del self._factor
-        return _column_squares(root)
-
-    def _call(self, library: str, name: str, *arguments: Any) -> None:
-        routine = _routine(library, ("s" if self._factor.itemsize == 4 else "d") + name)
-        routine(*map(_pointer, arguments))
-
-
-@cache
-def _routine(library: str, name: str) -> Any:
+def _routine(library: str, name: str, arguments: int) -> Any:
+    """Linked by name, since numba cannot cache a loop that holds an address."""
     address = get_cython_function_address(f"scipy.linalg.cython_{library}", name)
-    return ctypes.CFUNCTYPE(None)(address)
+    add_symbol(f"gemsdx_{name}", address)
+    return types.ExternalFunction(f"gemsdx_{name}", types.void(*[types.voidptr] * arguments))
 
 
-def _pointer(argument: Any) -> Any:
-    if isinstance(argument, np.ndarray):
-        return ctypes.c_void_p(argument.ctypes.data)
-    # On a little-endian processor this serves 32-bit and 64-bit builds of LAPACK alike.
-    return ctypes.byref(ctypes.c_int64(argument)) if isinstance(argument, int) else argument
+_spotrf, _dpotrf = _routine("lapack", "spotrf", 5), _routine("lapack", "dpotrf", 5)
+_spotrs, _dpotrs = _routine("lapack", "spotrs", 8), _routine("lapack", "dpotrs", 8)
+_strtri, _dtrtri = _routine("lapack", "strtri", 6), _routine("lapack", "dtrtri", 6)
+_dtrsm = _routine("blas", "dtrsm", 11)
+
+_UPPER, _PLAIN, _TRANSPOSED, _LEFT = b"UNTL"
 
 
 @jit
-def _column_squares(lower: Matrix) -> Floats:
-    """Each column's sum of squares from the diagonal down."""
-    sums = np.zeros(len(lower))
-    for i in range(len(lower)):
-        row = lower[i]
+def _cell(value: int) -> Any:
+    """Fortran takes everything by reference. Being little-endian, this serves as a letter too."""
+    cell = np.empty(1, np.int64)
+    cell[0] = value
+    return cell
+
+
+@jit
+def solve(matrix: Matrix, rows: Matrix) -> None:
+    """Replace a positive definite matrix by its factor, and `rows` by rows @ its inverse."""
+    upper, n, count, failed = _cell(_UPPER), _cell(len(matrix)), _cell(len(rows)), _cell(0)
+    half, size, factor, out = upper.ctypes, n.ctypes, matrix.ctypes, rows.ctypes
+    if matrix.itemsize == 4:
+        _spotrf(half, size, factor, size, failed.ctypes)
+    else:
+        _dpotrf(half, size, factor, size, failed.ctypes)
+    if failed[0]:
+        raise ValueError("rounding outweighs its penalty. Raise the penalty or normalize the genes")
+    if matrix.itemsize == 4:
+        _spotrs(half, size, count.ctypes, factor, size, out, size, failed.ctypes)
+    else:
+        _dpotrs(half, size, count.ctypes, factor, size, out, size, failed.ctypes)
+
+
+@jit
+def inverse_diagonal(factor: Matrix) -> Floats:
+    """The diagonal of the inverse of the matrix that `solve` factorized. It uses the factor up."""
+    upper, plain, n, failed = _cell(_UPPER), _cell(_PLAIN), _cell(len(factor)), _cell(0)
+    if factor.itemsize == 4:
+        _strtri(upper.ctypes, plain.ctypes, n.ctypes, factor.ctypes, n.ctypes, failed.ctypes)
+    else:
+        _dtrtri(upper.ctypes, plain.ctypes, n.ctypes, factor.ctypes, n.ctypes, failed.ctypes)
+    sums = np.zeros(len(factor))
+    for i in range(len(factor)):
+        row = factor[i]
         for j in range(i + 1):
             sums[j] += row[j] * row[j]
     return sums
+
+
+@jit
+def whiten(factor: Floats, rows: Floats) -> None:
+    """Rotate `rows` so that each one's squared length is row @ the matrix's inverse @ row."""
+    how = _cell(_LEFT).ctypes, _cell(_UPPER).ctypes, _cell(_TRANSPOSED).ctypes, _cell(_PLAIN).ctypes
+    n, count, one = _cell(len(factor)).ctypes, _cell(len(rows)).ctypes, np.ones(1).ctypes
+    _dtrsm(*how, n, count, one, factor.ctypes, n, rows.ctypes, n)

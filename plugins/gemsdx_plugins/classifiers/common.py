@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from gemsdx import Array, Floats, Ints, TrainingSet, jit
+from gemsdx import Array, Floats, Ints, TrainingSet, brief, jit
 
 Matrix = NDArray[np.floating[Any]]
 Count = Annotated[int, Field(ge=1)]
@@ -55,9 +55,15 @@ def products_for(train: TrainingSet, penalty: float) -> Matrix:
     return train.rough_gram if penalty >= 0.01 else train.gram
 
 
+@brief
 def total_variance(kernel: Matrix) -> float:
     """The training samples' mean squared distance from their mean, from their kernel matrix."""
-    length, common = float(kernel.trace(dtype=float)) / len(kernel), float(kernel.mean(dtype=float))
+    n, length, sums = len(kernel), 0.0, np.zeros(len(kernel))
+    for i in range(n):
+        length += kernel[i, i] / n
+        for j in range(n):
+            sums[j] += kernel[i, j]
+    common: float = sums.sum() / n**2
     # What is left of identical samples is rounding, which must not be fitted.
     return length - common if length - common > 1e-13 * length else 1 + common
 

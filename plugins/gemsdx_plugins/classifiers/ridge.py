@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from gemsdx import Array, Classifier, Floats, Grid, Ints, Shape, TrainingSet
-from gemsdx_plugins.classifiers.cholesky import Cholesky
+from gemsdx import Array, Classifier, Floats, Grid, Ints, Shape, TrainingSet, jit
+from gemsdx_plugins.classifiers import cholesky
 from gemsdx_plugins.classifiers.clinical import Apart, apart
 from gemsdx_plugins.classifiers.common import (
     FAINT_PENALTY,
@@ -119,28 +119,55 @@ class _SampleSpace:
         self.variance = total_variance(self.kernel)
 
     def solve(self, targets: Floats, weights: Floats, penalty: float, left_out: bool) -> Fit:
-        system, width, ridge = self.kernel.copy(), self.free.shape[1], penalty * self.variance
-        system.reshape(-1)[:: len(system) + 1] += ridge / weights
-        factor = Cholesky(system)
-        solved = factor.solve(np.concatenate([self.free, targets], axis=1))
-        through, solved = solved[:, :width], solved[:, width:]
-        # The free terms are a generalized least-squares fit, and the kernel takes what they leave.
-        inverse = np.linalg.inv(self.free.T @ through + _faint(width) / ridge)
-        free = inverse @ (self.free.T @ solved)
-        coefficients = solved - through @ free
-        coefficients -= coefficients.mean(axis=0)
-        if not left_out:
-            return Fit(coefficients, free)
-        whole = factor.inverse_diagonal()
-        # Rounding is all that would be left for the only patient of a clinical level.
-        diagonal = np.maximum(whole - np.vecdot(through @ inverse, through), 1e-3 * whole)
-        return Fit(coefficients, free, targets - coefficients / diagonal[:, None])
+        ridge = float(penalty * self.variance)
+        coefficients, free, diagonal = _dual(
+            self.kernel, self.free, targets, weights, ridge, left_out
+        )
+        return Fit(coefficients, free, targets - coefficients / diagonal if left_out else None)
 
     def scores(self, coefficients: Floats) -> Floats:
         return np.asarray(self.held_out @ coefficients.astype(self.held_out.dtype), np.float64)
 
     def on_genes(self, coefficients: Floats) -> Floats:
         return gene_weights(self.genes, coefficients)
+
+
+@jit
+def _dual(
+    kernel: Matrix, free: Floats, targets: Floats, weights: Floats, ridge: float, left_out: bool
+) -> tuple[Floats, Floats, Floats]:
+    """Solve [[kernel + ridge / weights, free], [free.T, 0]] @ x = [targets, 0].
+
+    Returns the two parts of x and, if `left_out`, a column with the diagonal of the inverse.
+    """
+    (n, width), k = free.shape, targets.shape[1]
+    system, rows = kernel.copy(), np.empty((width + k, n), kernel.dtype)
+    for i in range(n):
+        system[i, i] += ridge / weights[i]
+        for a in range(width + k):
+            rows[a, i] = free[i, a] if a < width else targets[i, a - width]
+    cholesky.solve(system, rows)
+    whole = cholesky.inverse_diagonal(system) if left_out else np.ones(n)
+    # Each row is a solution and, beside it, how much of each free term went into it.
+    solved, diagonal = np.zeros((width + k, n + width)), whole.copy()
+    for a in range(width + k):
+        for i in range(n):
+            solved[a, i] = rows[a, i]
+    for a in range(width):
+        solved[a, n + a], pivot = -1.0, 1.0
+        for b in range(a, width + k):
+            product = FAINT_PENALTY / ridge if a and b == a else 0.0
+            for i in range(n):
+                product += free[i, a] * solved[b, i]
+            if b == a:
+                pivot = product
+                continue
+            for i in range(n + width):
+                solved[b, i] -= product / pivot * solved[a, i]
+        for i in range(n):
+            # Rounding is all that would be left for the only patient of a clinical level.
+            diagonal[i] = max(diagonal[i] - solved[a, i] ** 2 / pivot, 1e-3 * whole[i])
+    return solved[width:, :n].T, solved[width:, n:].T, diagonal.reshape(n, 1)
 
 
 class _GeneSpace:
@@ -151,11 +178,11 @@ class _GeneSpace:
     def __init__(self, split: Apart) -> None:
         self.genes, X = split.genes, split.genes.X
         # Measured from the first sample, identical samples have a variance of exactly zero.
-        self.design = np.concatenate([X - X[0], split.free[: len(X)]], axis=1)
-        shift = self.design[:, : X.shape[1]].mean(axis=0)
-        self.design[:, : len(shift)] -= shift
-        self.centre = X[0] + shift
-        self.variance = float(np.vecdot(*[self.design[:, : len(shift)]] * 2).mean()) or 1.0
+        gaps = X - X[0]
+        shift = gaps.mean(axis=0)
+        gaps -= shift
+        self.centre, self.variance = X[0] + shift, float(np.vdot(gaps, gaps)) / len(X) or 1.0
+        self.design = np.concatenate([gaps, split.free[: len(X)]], axis=1)
         self._products: dict[bytes, Floats] = {}
 
     def solve(self, targets: Floats, weights: Floats, penalty: float, left_out: bool) -> Fit:
@@ -163,16 +190,19 @@ class _GeneSpace:
             scaled = self.design * np.sqrt(weights)[:, None]
             self._products[weights.tobytes()] = scaled.T @ scaled
         system, p = self._products[weights.tobytes()].copy(), len(self.centre)
-        system[np.diag_indices(p)] += penalty * self.variance
-        system[p:, p:] += _faint(len(system) - p)
-        factor = Cholesky(system)
-        solved = factor.solve(self.design.T @ (weights[:, None] * targets))
-        residuals = targets - self.design @ solved if left_out else None
-        solved[p] -= self.centre @ solved[:p]
-        if residuals is None:
-            return Fit(solved[:p], solved[p:])
-        leverage = weights * factor.quadratic_forms(self.design)
-        return Fit(solved[:p], solved[p:], targets - residuals / (1 - leverage[:, None]))
+        diagonal = system.reshape(-1)[:: len(system) + 1]
+        diagonal[:p] += penalty * self.variance
+        diagonal[p + 1 :] += FAINT_PENALTY
+        rows = (weights[:, None] * targets).T @ self.design
+        cholesky.solve(system, rows)
+        coefficients, free = rows.T[:p], rows.T[p:].copy()
+        free[0] -= self.centre @ coefficients
+        if not left_out:
+            return Fit(coefficients, free)
+        whitened, residuals = self.design.copy(), targets - self.design @ rows.T
+        cholesky.whiten(system, whitened)
+        leverage = weights * np.vecdot(whitened, whitened)
+        return Fit(coefficients, free, targets - residuals / (1 - leverage[:, None]))
 
     def scores(self, coefficients: Floats) -> Floats:
         return self.genes.held_out @ coefficients
@@ -181,26 +211,19 @@ class _GeneSpace:
         return coefficients
 
 
-def _faint(width: int) -> Floats:
-    """The penalty on the bias, which is none, and on the clinical terms."""
-    return np.diag([0.0] + [FAINT_PENALTY] * (width - 1))
-
-
 def _fits(train: TrainingSet, grid: Grid) -> list[tuple[_SampleSpace | _GeneSpace, Fit]]:
     """Every configuration. Penalties share their kernel, and readouts share their solution."""
-    split, left_out = apart(train), train.target is None and "lda" in grid.column("readout")
+    kernels, least, left_out = grid.shared("needs", lambda: _needs(grid))
+    split, spaces = apart(train), dict[str, _SampleSpace | _GeneSpace]()
+    for kernel in kernels:
+        tall = kernel == "linear" and train.n > split.genes.n_genes
+        spaces[kernel] = _GeneSpace(split) if tall else _SampleSpace(split, kernel, least)
     if train.target is None:
-        targets = 2 * np.eye(train.n_classes)[train.y] - 1
+        level, targets = 0.0, np.where(train.y[:, None] == np.arange(train.n_classes), 1.0, -1.0)
     else:
         # Single precision would lose a small spread beside a large mean.
-        targets = train.target[:, None] - train.target.mean()
-    least = float(grid.column("penalty").min())
-    spaces = {
-        kernel: _GeneSpace(split)
-        if kernel == "linear" and train.n > split.genes.n_genes
-        else _SampleSpace(split, kernel, least)
-        for kernel in set(grid.column("kernel").tolist())
-    }
+        level, left_out = train.target.mean(), False
+        targets = train.target[:, None] - level
     solved: dict[tuple[str, float, bool], Fit] = {}
     fits = []
     for params in grid:
@@ -208,8 +231,7 @@ def _fits(train: TrainingSet, grid: Grid) -> list[tuple[_SampleSpace | _GeneSpac
         key = params["kernel"], params["penalty"], is_balanced(params["class_weight"])
         if key not in solved:
             solved[key] = space.solve(targets, weights[train.y], params["penalty"], left_out)
-            if train.target is not None:
-                solved[key].free[0] += train.target.mean()
+            solved[key].free[0] += level
         fit = solved[key]
         if params["readout"] == "lda" and fit.left_out is not None:
             directions, offsets = _discriminant(fit.left_out, train.y, weights)
@@ -217,6 +239,12 @@ def _fits(train: TrainingSet, grid: Grid) -> list[tuple[_SampleSpace | _GeneSpac
             fit.free[0] += offsets
         fits.append((space, fit))
     return fits
+
+
+def _needs(grid: Grid) -> tuple[set[str], float, bool]:
+    """A grid's kernels, its least penalty, and whether it wants leave-one-out scores."""
+    kernels, penalties = set(grid.column("kernel").tolist()), grid.column("penalty")
+    return kernels, float(penalties.min()), "lda" in grid.column("readout")
 
 
 def _discriminant(scores: Floats, y: Ints, weights: Floats) -> tuple[Floats, Floats]:

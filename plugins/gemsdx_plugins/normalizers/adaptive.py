@@ -37,11 +37,13 @@ class AutoLog(Normalizer):
     def learn(self, train: TrainingSet) -> None:
         low, high = train.range
         self.knee_, self.sized_ = 0.0, False
+        if not high.max() > LARGEST_LOG:
+            return
         # A few odd genes decide nothing.
         odd = train.n_genes // 20
         whole = np.count_nonzero(high != np.rint(high)) <= odd
         # In shallow libraries hardly any gene reaches a large count.
-        if np.count_nonzero(high > LARGEST_LOG) <= (0 if whole else odd):
+        if not whole and np.count_nonzero(high > LARGEST_LOG) <= odd:
             return
         typical = median_of_positive(train.mean)
         if not typical or np.count_nonzero(low < -0.01 * typical) > odd:

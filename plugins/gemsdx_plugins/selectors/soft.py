@@ -33,7 +33,7 @@ class SoftWeights(Selector):
         if not share.any():
             return [Selection(None)] * len(grid)
         order, groups = RankingSelector.top(share, train.n_genes), max(train.n_classes, 2)
-        even = _evenness(share[share > 0], groups - 1, train.n - groups)
+        even = _evenness(share, groups - 1, train.n - groups)
         weights = _weights(share[order], even, FEWEST_GENES, NEGLIGIBLE)
         return [Selection(order[: len(weights)], weights)] * len(grid)
 
@@ -67,16 +67,27 @@ def _evenness(share: Floats, between: int, within: int) -> float:
     freedom, and the result is the intercept of the signal's regression on the ratio, over its mean.
     It is 0 unless the genes clearly carry signal on average and none of them stands out.
     """
-    if within <= 4 or share.max() >= 1:
+    if within <= 4:
         return 0.0
-    ratios = share / (1 - share) * within / between
-    unbiased = ratios * (within - 2) / within
-    mean, chance = unbiased.mean(), np.sqrt(2 / between / len(share))
-    if mean < 1 + 4 * chance or ratios.max() > mean * fdtri(between, within, 1 - 0.01 / len(share)):
+    count, largest, mean, spread = _ratio_moments(share, within / between)
+    unbias = (within - 2) / within
+    mean, spread, chance = mean * unbias, spread * unbias**2, np.sqrt(2 / between / count)
+    if not mean >= 1 + 4 * chance or not largest < mean * fdtri(between, within, 1 - 0.01 / count):
         return 0.0
-    square = np.mean(unbiased**2) / (1 + 2 / between) * (within - 4) / (within - 2)
-    slope = (square - mean**2) / unbiased.var() if square > mean**2 else 0.0
+    square = (spread + mean**2) / (1 + 2 / between) * (within - 4) / (within - 2)
+    slope = (square - mean**2) / spread if square > mean**2 else 0.0
     signal = mean - 1
     # Once signal outweighs chance the shares are reliable, and an even signal that strong is what
     # a batch effect looks like.
     return float(max(1 - slope * mean / signal, 0) / max(signal, 1) ** 2)
+
+
+@brief
+def _ratio_moments(shares: Floats, factor: float) -> tuple[int, float, float, float]:
+    """The count, maximum, mean and variance of the F ratios of the genes that vary."""
+    count, largest, total, squares = 0, 0.0, 0.0, 0.0
+    for share in shares:
+        ratio = factor * share / (1 - share)
+        count, largest = count + (share > 0), max(largest, ratio)
+        total, squares = total + ratio, squares + ratio * ratio
+    return count, largest, total / count, squares / count - (total / count) ** 2

@@ -14,7 +14,7 @@ from pathlib import Path
 import httpx2
 import psutil
 
-from support import unavailable
+from support import ROOT, unavailable
 
 CHROMIUM_FLAGS = [
     "--disable-gpu",
@@ -146,45 +146,44 @@ def listening(command, port, **environment):
         process.wait()
 
 
-# The `location` is the manual's.
 NGINX = """
 daemon off; master_process off; pid {folder}/pid; error_log {folder}/errors; events {{}}
 http {{
   access_log off;
   client_body_temp_path {folder}/body; proxy_temp_path {folder}/proxy;
   fastcgi_temp_path {folder}/f; uwsgi_temp_path {folder}/u; scgi_temp_path {folder}/s;
-  server {{
-    listen 127.0.0.1:{port} ssl;
-    ssl_certificate {folder}/cert.pem; ssl_certificate_key {folder}/key.pem;
-    location /gems/ {{
-      proxy_pass {upstream}/;
-      proxy_set_header Host $host;
-      proxy_set_header X-Forwarded-For $remote_addr;
-      proxy_set_header X-Forwarded-Proto $scheme;
-      client_max_body_size 1g;
-      proxy_request_buffering off;
-      proxy_read_timeout 600s;
-    }}
-  }}
+  server {{ {server} }}
 }}
 """
 
 
+def nginx(folder, port, server):
+    """A real reverse proxy, with these directives for its one server."""
+    program = shutil.which("nginx", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+    if program is None:
+        unavailable("needs nginx")
+    (settings := folder / "nginx.conf").write_text(NGINX.format(folder=folder, server=server))
+    return listening([program, "-c", settings, "-e", folder / "errors"], port)
+
+
 @contextmanager
 def proxy(server, folder):
-    """nginx with TLS, serving under /gems/ on a port of its own. Gives a client with no token."""
-    nginx = shutil.which("nginx", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
-    if nginx is None or shutil.which("openssl") is None:
-        unavailable("needs nginx and openssl")
+    """The manual's proxy, with TLS, under /gems/ on another port. Gives a client with no token."""
+    if shutil.which("openssl") is None:
+        unavailable("needs openssl")
     make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
     make += " -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem"
     subprocess.run(make.split(), cwd=folder, check=True, capture_output=True)
-    port, settings = free_port(), folder / "nginx.conf"
-    settings.write_text(NGINX.format(folder=folder, port=port, upstream=server.address))
+    manual = re.search("```nginx(.*?)```", (ROOT / "docs/service.md").read_text(), re.DOTALL)[1]
+    port = free_port()
+    directives = (
+        f"listen 127.0.0.1:{port} ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem;"
+    )
+    directives += manual.replace("http://127.0.0.1:8000", server.address)
     trusted = ssl.create_default_context(cafile=folder / "cert.pem")
     address = f"https://127.0.0.1:{port}/gems/"
     with (
-        listening([nginx, "-c", settings, "-e", folder / "errors"], port),
+        nginx(folder, port, directives),
         httpx2.Client(base_url=address, verify=trusted, trust_env=False, timeout=180) as client,
     ):
         yield client

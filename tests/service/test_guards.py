@@ -1,5 +1,6 @@
 """No socket is opened here: a public server is only ever a configuration."""
 
+import errno
 import socket
 
 import pytest
@@ -118,3 +119,53 @@ def test_an_upload_past_the_limit_is_refused_whether_or_not_it_declares_its_leng
 def test_pages_may_load_only_from_the_server():
     assert client().get("/").headers["content-security-policy"].startswith("default-src 'self';")
     assert client().get("/docs").status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("names", "headers", "status"),
+    [
+        (["gems.example"], {"Origin": "https://gems.example:8443"}, 200),
+        (["gems.example"], {"Origin": "http://gems.example:8443"}, 403),
+        (["gems.example:8080"], {"Origin": "http://gems.example:8080"}, 200),
+        (["gems.example:8443"], {"Origin": "https://gems.example:9443"}, 403),
+        # A browser's own word is final.
+        (
+            ["gems.example"],
+            {"Origin": "https://gems.example:1", "Sec-Fetch-Site": "same-site"},
+            403,
+        ),
+    ],
+)
+def test_a_proxy_may_be_on_another_port(names, headers, status):
+    behind = client(token=TOKEN, names=tuple(names))
+    headers = headers | BEARER | {"Host": "gems.example"}
+    assert (
+        behind.post("/api/study", data={"study": "default"}, headers=headers).status_code == status
+    )
+
+
+def test_signing_out_ends_that_session_even_if_its_cookie_was_copied():
+    first, second = client(**PUBLIC), client(**PUBLIC)
+    for browser in (first, second):
+        browser.post("/sign-in", data={"token": TOKEN})
+    copied = {"Cookie": f"gems_session={first.cookies['gems_session']}"}
+    assert client(**PUBLIC).get("/api/health", headers=copied).status_code == 200
+    assert first.post("/sign-out").status_code == 204
+    assert not first.cookies
+    assert first.get("/api/health", headers=copied).status_code == 401
+    assert second.get("/api/health").status_code == 200
+
+
+def test_a_full_disk_is_named_and_nothing_is_left(monkeypatch, tmp_path):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setenv("GEMS_HOME", str(tmp_path))
+    monkeypatch.setattr("shutil.copyfileobj", full)
+    answers = [client().post("/api/uploads", files={"file": b"1"})]
+    assert not any((tmp_path / "uploads").iterdir())
+    monkeypatch.setattr("tempfile.SpooledTemporaryFile.write", full)
+    answers.append(client().post("/api/inspect", files={"file": b"1"}))
+    for answer in answers:
+        assert answer.status_code == 507
+        assert "space" in answer.json()["detail"]

@@ -19,7 +19,7 @@ def test_a_job_is_an_mlflow_run_with_the_searchs_own_result(
     assert result["metrics"] == pytest.approx(found.metrics)
     assert [row["fold"] for row in result["predictions"]] == found.predictions["fold"].tolist()
     assert result["model"] == {"name": "tumour", "version": 1}
-    assert result["command"].startswith("gems run cohort.tsv --target class --study study.toml")
+    assert result["command"].startswith("gems run cohort.tsv --target class --seed 3 ")
     assert runs.get(job["id"]).tags["mlflow.note.content"] == job["note"] == "First <try>"
     assert job in server.get("jobs")
     study = server.client.get(f"/api/jobs/{job['id']}/study.toml").text
@@ -93,17 +93,24 @@ def test_jobs_run_aside_and_can_be_cancelled(server, built, training, new):
     assert server.post(f"jobs/{'0' * 32}/cancel").status_code == 404
 
 
-def test_killed_jobs_have_failed_after_a_restart_and_rerun_on_a_scheduler(server, training):
+def test_killed_jobs_have_failed_after_a_restart_and_rerun_on_a_scheduler(
+    server, training, tmp_path
+):
     distributed = pytest.importorskip("distributed")
     table = table_of(training)
     anothers = server.submit(table, study=SLOW, name="alive")
-    with Server(server.home) as doomed:
+    with Server(server.home, TMPDIR=str(tmp_path)) as doomed:
         running = doomed.submit(table, study=SLOW, name="slow")
         queued = doomed.submit(table, name="revived")
         doomed.searching(running)
         workers = doomed.process.children()
-        doomed.process.kill()
+        for process in (*workers, doomed.process):
+            process.suspend()
+        for process in (*workers, doomed.process):
+            process.kill()
         until(lambda: not any(map(_lives, workers)))
+    assert not any(tmp_path.rglob("*.tsv"))
+    assert len(list(server.home.glob("scratch/**/cohort.tsv"))) == 2
 
     local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
     with (
@@ -113,12 +120,14 @@ def test_killed_jobs_have_failed_after_a_restart_and_rerun_on_a_scheduler(server
         for job in (running, queued):
             assert restarted.get(f"jobs/{job}")["status"] == "failed"
         assert restarted.get(f"jobs/{anothers}")["status"] == "running"
+        assert len(list(server.home.glob("scratch/**/cohort.tsv"))) == 1
         assert server.post(f"jobs/{anothers}/cancel").json()["status"] == "cancelled"
         assert "revived" not in [model["name"] for model in restarted.get("models")]
 
-        again = restarted.post(f"jobs/{queued}/rerun").json()["id"]
+        again = restarted.post(f"jobs/{queued}/rerun", seed=7).json()["id"]
         assert restarted.ended(again)["status"] == "finished"
         assert restarted.get(f"jobs/{again}/result")["model"] == {"name": "revived", "version": 1}
+        assert restarted.get(f"jobs/{again}/result")["study"]["seed"] == 7
         assert cluster.workers[0].state.executed_count >= 55
         lacking = restarted.ended(restarted.post(f"jobs/{running}/rerun").json()["id"])
         assert lacking["status"] == "failed"

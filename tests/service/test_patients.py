@@ -32,3 +32,11 @@ def test_records_may_differ_in_their_genes_and_their_order():
 def test_a_row_of_the_wrong_length_is_named(values):
     with pytest.raises(GemsError, match="Sample 2 needs a list of 2 values"):
         parse(f'{{"model": "m", "genes": ["a", "b"], "values": {values}}}'.encode())
+
+
+def test_records_that_would_make_a_huge_empty_table_are_refused():
+    body = {"model": "m", "records": [{f"g{i}": 1} for i in range(8000)]}
+    with pytest.raises(GemsError, match="8,000 different names"):
+        parse(json.dumps(body).encode())
+    with pytest.raises(GemsError, match="at most 100,000 samples"):
+        parse(json.dumps(body | {"records": [{}] * 100_001}).encode())

@@ -5,6 +5,7 @@ import io
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -195,3 +196,45 @@ def test_the_audit_log_has_the_version_and_the_digest_and_no_values(server, new)
         "samples": 6,
         "client": "127.0.0.1",
     }
+
+
+def test_one_absurd_value_spoils_only_its_own_row(server, new):
+    good, body = predict(server, matrix(new)).json(), matrix(new)
+    body["values"][0][0] = 1e308
+    first, *others = predict(server, body).json()
+    assert (first["status"], others) == ("unfamiliar", good[1:])
+
+
+def test_remedies_are_flags_or_for_a_browser_data(server, new):
+    problem = server.post("inspect", table_of(new), exclude="nothing").json()
+    assert "--exclude" in problem["detail"]
+    assert problem["field"] == "exclude"
+    assert {"kind": "setting", "name": "exclude", "value": None} in problem["parts"]
+
+    strangers = new.replace(X=new.X * np.resize([3, 0.2], 30))
+    sent = {"data": {"model": "tumour/1", "format": "full"}, "files": {"file": table_of(strangers)}}
+    plain = server.client.post("/api/predict", **sent).json()
+    rich = server.client.post("/api/predict", **sent, headers={"X-Gems-Remedies": "parts"}).json()
+    assert plain["foreign"]
+    assert "`gems adapt`" in plain["summary"][1] == rich["summary"][1]["text"]
+    assert {"kind": "action", "name": "adapt", "value": None} in rich["summary"][1]["parts"]
+    assert rich["summary"][0] == plain["summary"][0]
+
+
+def test_a_validation_is_logged_and_counted_once_however_often_it_is_downloaded(server, new):
+    def counted():
+        return sum(week["samples"] for week in server.get("models/tumour/monitor")["weeks"])
+
+    before, fields = counted(), {"model": "tumour/2", "target": "class"}
+    found = server.post("predict", table_of(new), "Oslo.tsv", format="full", **fields).json()
+    again = server.post("predict", table_of(new), "Oslo.tsv", format="xlsx", again=True, **fields)
+    assert (
+        again.headers["content-disposition"] == 'attachment; filename="tumour-v2-predictions.xlsx"'
+    )
+    assert counted() == before + 6
+    (logged,) = server.get("models/tumour/2")["validations"]
+    assert logged["run_id"] == found["validation"]["run_id"]
+    place = f"validations/{logged['run_id']}"
+    assert server.get(place)["metrics"] == found["validation"]["metrics"]
+    assert "Oslo" in server.client.get(f"/api/{place}/report").text
+    assert len(server.client.get(f"/api/{place}/predictions.csv").text.splitlines()) == 7

@@ -70,9 +70,7 @@ def test_a_folder_of_samples_trains_and_is_erased_with_every_copy(server):
             p for p in paths if "Secret" in p.name or (p.is_file() and b"Secret" in p.read_bytes())
         ]
 
-    assert server.client.delete(f"/api/jobs/{job['id']}?dry_run=true").json()["versions"] == [
-        "salmon/1"
-    ]
+    assert server.get(f"jobs/{job['id']}/erasure")["versions"] == ["salmon/1"]
     assert traces()
     server.client.delete(f"/api/jobs/{job['id']}").raise_for_status()
     assert not traces()

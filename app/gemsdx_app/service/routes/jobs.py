@@ -15,6 +15,7 @@ from gemsdx_app.service.forms import FORM, JobForm, SensitivityForm, StudyForm
 from gemsdx_app.service.orders import SEARCH, SENSITIVITY, Order
 from gemsdx_app.service.routes.models import erase
 from gemsdx_registry.tracking import orphans, runs
+from gemsdx_registry.versions import erasing
 
 router = APIRouter(tags=["jobs"])
 
@@ -105,7 +106,13 @@ def rerun(request: Request, run: Found, form: Annotated[StudyForm, FORM]) -> Any
         return _queued(request, order.updated(form, take))
 
 
+@router.get("/jobs/{id}/erasure")
+def job_erasure(run: Found) -> Any:
+    """What erasing the run would erase."""
+    return erasing.preview(run.id)
+
+
 @router.delete("/jobs/{id}")
-def erase_job(request: Request, run: Found, dry_run: bool = False) -> Any:
+def erase_job(request: Request, run: Found) -> Any:
     """Erase a run that has ended, with its version and uploads, unless that has an alias."""
-    return erase(request, run.id, dry_run)
+    return erase(request, run.id)

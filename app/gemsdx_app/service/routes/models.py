@@ -46,18 +46,21 @@ def show(found: Found) -> Any:
     return lineage.details(found)
 
 
+@router.get("/models/{name}/{version}/erasure")
+def version_erasure(found: Found) -> Any:
+    """What erasing the version would erase."""
+    return erasing.preview(str(found))
+
+
 @router.delete("/models/{name}/{version}")
-def erase_version(request: Request, found: Found, dry_run: bool = False) -> Any:
+def erase_version(request: Request, found: Found) -> Any:
     """Erase a version with its run, validations and uploads, unless it has an alias."""
-    return erase(request, str(found), dry_run)
+    return erase(request, str(found))
 
 
-def erase(request: Request, reference: str, dry_run: bool) -> dict[str, Any]:
+def erase(request: Request, reference: str) -> dict[str, Any]:
     """Erase a run or a version, and what this server still has of it in memory."""
-    doomed = erasing.preview(reference)
-    if dry_run:
-        return doomed
-    going = [versions.resolve(each) for each in doomed["versions"]]
+    going = [versions.resolve(each) for each in erasing.preview(reference)["versions"]]
     erased = erasing.erase(reference)
     sources.forget()
     request.state.deployed.forget()

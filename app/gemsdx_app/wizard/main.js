@@ -1,42 +1,107 @@
-// The address after # names the page, so reloading and the Back button keep one's place.
+// The frame of every page. The address after # names the page, so reloading and Back keep one's place.
 
-import { get, server } from "./api.js";
-import { fill, h, notice } from "./dom.js";
+import { exactly, get, request } from "./api.js";
+import { comparePage } from "./pages/compare.js";
 import { diagnosePage } from "./pages/diagnose.js";
+import { modelPage } from "./pages/model.js";
 import { modelsPage } from "./pages/models.js";
 import { runPage } from "./pages/run.js";
 import { runsPage } from "./pages/runs.js";
 import { studyPage } from "./pages/study.js";
+import { validationPage } from "./pages/validation.js";
+import { answer, start, state, update } from "./state.js";
+import { render } from "./vendor/preact.js";
+import { button, html } from "./view.js";
+import { awaiting, reveal } from "./words.js";
 
-const PAGES = { study: studyPage, runs: runsPage, run: runPage, models: modelsPage, diagnose: diagnosePage };
-const main = document.querySelector("main");
-let leaving;
+const MENU = { study: "New study", runs: "Runs", models: "Models", diagnose: "Diagnose" };
+const PAGES = {
+  study: { menu: "study", draw: studyPage },
+  runs: { menu: "runs", draw: runsPage },
+  run: { menu: "runs", draw: runPage },
+  compare: { menu: "runs", draw: comparePage },
+  models: { menu: "models", draw: modelsPage },
+  model: { menu: "models", draw: modelPage },
+  validation: { menu: "models", draw: validationPage },
+  diagnose: { menu: "diagnose", draw: diagnosePage },
+};
 
-async function show() {
-  leaving?.abort();
-  const { signal } = (leaving = new AbortController());
-  const [, asked, ...rest] = location.hash.split("/");
-  const name = Object.hasOwn(PAGES, asked) ? asked : "study";
-  for (const link of document.querySelectorAll(".masthead nav a")) {
-    link.ariaCurrent = link.hash.startsWith(`#/${name}`) ? "page" : null;
-    if (link.ariaCurrent) document.title = `${link.textContent} · GEMS`;
-  }
-  const waiting = setTimeout(() => fill(main, h("p.soft", { role: "status" }, "Loading…")), 300);
-  signal.onabort = () => clearTimeout(waiting);
-  let page;
+/** `#/PAGE/ARGUMENT?CONTROL`. The control is one to put the keyboard on. */
+function address() {
+  const [path, control] = location.hash.split("?");
+  const [, name, ...rest] = path.split("/");
+  const page = Object.hasOwn(PAGES, name) ? PAGES[name] : PAGES.study;
   try {
-    if (!server.version) Object.assign(server, await get("health"));
-    page = await PAGES[name](decodeURIComponent(rest.join("/")), signal);
-  } catch (error) {
-    page = notice("bad", error.message);
+    return { page, argument: decodeURIComponent(rest.join("/")), control };
+  } catch {
+    return { page, argument: rest.join("/"), control };
   }
-  clearTimeout(waiting);
-  if (signal.aborted) return;
-  fill(main, page);
-  main.querySelector("h1")?.focus({ preventScroll: true });
-  scrollTo(0, 0);
-  main.querySelector(".steps [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
 }
 
-addEventListener("hashchange", show);
-show();
+async function meetServer() {
+  [state.server, state.catalog] = await Promise.all([get("health"), exactly("GET", "catalog")]);
+  return true;
+}
+
+async function signOut() {
+  sessionStorage.clear();
+  await request("POST", "../sign-out");
+  location.reload();
+}
+
+function dialog({ title, body, agree, answer: reply }) {
+  const open = (element) => {
+    if (element && !element.open) element.showModal();
+  };
+  return html`<dialog class="card" aria-labelledby="question" ref=${open}
+    onClose=${({ target }) => reply(target.returnValue === "yes")}>
+    <h2 id="question">${title}</h2>
+    <div class="stack">${body}</div>
+    <form method="dialog" class="row">
+      <button value="no">Cancel</button><button value="yes" class="primary">${agree}</button>
+    </form>
+  </dialog>`;
+}
+
+let arrived = false;
+
+/** Once a new page has its heading, begin there or at the control that was asked for. */
+function arrive(control) {
+  const title = /** @type {HTMLElement} */ (document.querySelector("main h1"));
+  if (arrived || !title) return;
+  arrived = true;
+  if (control && reveal(control)) return;
+  title.focus({ preventScroll: true });
+  scrollTo(0, 0);
+  document.querySelector(".steps [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+}
+
+function draw() {
+  const { page, argument, control } = address();
+  const link = ([name, text]) => html`<a href=${`#/${name}`} aria-current=${name === page.menu && "page"}>${text}</a>`;
+  const view = html`
+    <header class="masthead">
+      <a class="brand" href="#/study">
+        <img src="wizard/icon.svg" alt="" width="30" height="30" /><strong>GEMS</strong><span>Gene Expression Model Selector</span>
+      </a>
+      <nav aria-label="Pages">
+        ${Object.entries(MENU).map(link)}${state.server?.signed_in && button("sign out", "Sign out", signOut)}
+      </nav>
+    </header>
+    <main key=${page.draw.name}>${awaiting(answer("server", "", meetServer), () => page.draw(argument))}</main>
+    <footer>For research use. Your data stays on this server and its tracking store.</footer>
+    ${state.question && dialog(state.question)}`;
+  render(view, document.getElementById("page"));
+  document.title = `${MENU[page.menu]} · GEMS`;
+  arrive(control);
+}
+
+addEventListener("hashchange", () =>
+  update(() => {
+    arrived = false;
+    // What a button said belongs to the page that it stood on. Work in progress goes on.
+    for (const [id, { busy }] of Object.entries(state.work))
+      if (!busy && !id.startsWith("upload")) delete state.work[id];
+  }),
+);
+start(draw);

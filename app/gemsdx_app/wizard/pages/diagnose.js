@@ -1,106 +1,128 @@
-// Diagnosing new patients: a page of its own, and the steps of the wizard's fourth task.
+// New patients: predicting for them, validating on them, and adapting a model to their lab.
 
-import { catalog, get, request, withinLimit } from "../api.js";
-import { drop, field, select } from "../controls.js";
-import { action, badge, bar, count, empty, fill, fold, h, heading, notice, pairs, percent, plural, redraw, save, table } from "../dom.js";
-import { readingFields } from "../reading.js";
-import { FORMATS } from "../steps/dataset.js";
+import { post, referenceOf, request } from "../api.js";
+import { Controls, dataFields } from "../controls.js";
+import { answers } from "../patients/answers.js";
+import { adapting, headToHead } from "../patients/further.js";
+import { diagnoseAddress, versions } from "../registry.js";
+import { answer, formNamed, keyOf, state, update } from "../state.js";
+import { empty, fold, heading, html } from "../view.js";
+import { awaiting, notice } from "../words.js";
 
-const FLAGS = ["gene_map", "samples_in", "id_column", "sheet", "exclude"];
-const SHOWN_ROWS = 500;
+const TRUTH = {
+  classes: ["target", "labels"],
+  continuous: ["target", "labels"],
+  survival: ["time", "event", "event_value", "labels"],
+};
+const READING = [
+  "gene_map",
+  "ct",
+  "samples_in",
+  "id_column",
+  "sheet",
+  "exclude",
+  "groups",
+  "merge_classes",
+  "class_pattern",
+];
 
-/** Patients' files stay in the browser, and are sent with each request. */
-export const patients = { model: null, table: {} };
-
-export const diagnoseLink = (tag, { name, version }, text) =>
-  h(tag, { href: `#/diagnose/${encodeURIComponent(name)}/${version}` }, text);
-
-export async function modelField(changed) {
-  const versions = await get("models");
-  if (!versions.length) {
-    patients.model = null;
-    return empty("No models yet", "Build a model first; then it can diagnose new patients.", "#/study", "Start a study");
-  }
-  const reference = ({ name, version }) => `${name}/${version}`;
-  const options = versions.map((each) => [reference(each), [`${each.name}, version ${each.version}`, ...each.aliases].join(" · ")]);
-  if (!options.some(([value]) => value === patients.model)) {
-    patients.model = reference(versions.find(({ aliases }) => aliases.includes("champion")) ?? versions[0]);
-  }
-  return h("div.fields.wide", {}, field("model", "Model", select(options, patients.model, (model) => {
-    patients.model = model;
-    changed();
-  })));
+/** Every way to name a version, each alias first: an alias is followed when it moves. */
+function references(all) {
+  return [...Map.groupBy(all, ({ name }) => name).values()].flatMap((own) => [
+    ...own.flatMap((version) =>
+      version.aliases.map((alias) => ({
+        version,
+        value: `${version.name}@${alias}`,
+        text: `${alias} (now version ${version.version})`,
+      })),
+    ),
+    ...own.map((version) => ({ version, value: referenceOf(version), text: `version ${version.version}` })),
+  ]);
 }
 
-export function patientFields(flags, changed) {
-  const zone = h("div");
-  const draw = () => redraw(zone, drop("file", "Drop the new patients' table here, or choose a file", patients.table.file, FORMATS, (file) => {
-    patients.table.file = file;
-    draw();
-    changed();
-  }));
-  draw();
-  return [zone, fold("More ways to read the file", false,
-    readingFields(flags, FLAGS, patients.table, async (file) => withinLimit(file), changed))];
+const counted = new Set();
+
+/** Asking about one table twice, as for a download, must not count its patients twice. */
+async function predict(fields, version) {
+  const asked = keyOf([fields.file, referenceOf(version)]);
+  const found = await post("predict", {
+    ...fields,
+    model: referenceOf(version),
+    format: "full",
+    again: counted.has(asked),
+  });
+  counted.add(asked);
+  return found;
 }
 
-function row(each) {
-  const probability = each[`p_${each.prediction}`];
-  const called = each.status === "called";
+/** A new table starts with no option of the last one's. A folder had to be uploaded, and goes. */
+function take(files) {
+  for (const { id } of formNamed("patients").file ?? []) if (id) request("DELETE", `uploads/${id}`).catch(() => {});
+  const before = formNamed("patients");
+  state.forms.patients = before.file?.length ? { file: files } : { ...before, file: files };
+  delete state.forms.further;
+}
+
+function options(controls, { outcome = "classes" }) {
+  const { form } = controls;
+  const known = (name) => name in state.catalog.flags;
+  const set = (names) =>
+    names.some((name) => name in dataFields(form) || controls.problems.some(({ field }) => field === name));
+  const truth = TRUTH[outcome ?? "classes"];
+  const hints = { labels: { label: "Sample sheet", hint: "Known outcomes or clinical inputs, by sample id." } };
+  const fields = (names) =>
+    html`<div class="fields wide">${names.filter(known).map((name) => controls.flag(name, [], hints[name]))}</div>`;
+  const lead = html`<p class="soft" id="field-validate" tabindex="-1">Say where the known outcomes are, and the model is validated on them.</p>`;
   return [
-    each.sample, badge(each.status, each.status),
-    called ? h("strong", {}, String(each.prediction)) : h("span.soft.whole", {}, `No call (nearest: ${each.prediction})`),
-    each.status === "unfamiliar" ? "–" : h("div.row", {}, bar(probability), probability > 0.999 ? "> 99.9%" : percent(probability)),
-    h("small", {}, each.message),
+    fold("Validate on known outcomes, or add a sample sheet", [lead, fields(truth)], set(truth)),
+    fold("More ways to read the file", fields(READING), set(READING)),
   ];
 }
 
-export async function diagnoses() {
-  if (!patients.model || !patients.table.file) return notice("warn", "Choose a model and a table of patients first.");
-  const fields = { ...patients.table, model: patients.model };
-  let response;
-  try {
-    withinLimit(fields.file);
-    response = await request("POST", "predict", fields);
-  } catch (error) {
-    return notice("bad", error.message);
+function view(all, reference) {
+  if (!all.length)
+    return empty(
+      "No models yet",
+      "Build a model first; then it can diagnose new patients.",
+      "#/study",
+      "Start a study",
+    );
+  const offered = references(all);
+  const ofName = offered.filter(({ version }) => !reference || version.name === reference);
+  const chosen = offered.find(({ value }) => value === reference);
+  if (!chosen) {
+    const usual =
+      ofName.find(({ value }) => value.endsWith("@champion")) ?? ofName.find(({ value }) => value.includes("/"));
+    if (!usual)
+      return empty(
+        `There is no model ${reference}`,
+        "It may have been erased, or its alias removed.",
+        "#/models",
+        "See the models",
+      );
+    location.replace(diagnoseAddress(usual.value));
+    return null;
   }
-  const rows = await response.json();
-  const problem = notice("bad", "");
-  const tally = (status) => count(rows.filter((each) => each.status === status).length);
-  const download = (format, label) => action("button.small", label, problem, async () =>
-    save(await (await request("POST", "predict", { ...fields, format })).blob(), `diagnoses.${format}`));
-  return [
-    h("div.row.apart", {}, h("h2", {}, `${plural(rows.length, "sample")}, by ${rows[0].model} version ${rows[0].version}`),
-      h("div.row", {}, download("csv", "Download CSV"), download("xlsx", "Download Excel"),
-        download("html", "Download patient pages"))),
-    problem,
-    pairs("tiles", [["Called", tally("called")], ["Ambiguous", tally("ambiguous")], ["Unfamiliar", tally("unfamiliar")]]),
-    h("small", {}, "Called: only one diagnosis is plausible, which does not make it certain. Ambiguous: several are. Unfamiliar: the sample is unlike those that the model was trained on."),
-    notice("plain", JSON.parse(response.headers.get("X-Gems-Notes")).join("\n")),
-    table("Diagnoses", ["Sample", "Status", "Diagnosis", "Probability", "Remark"], rows.slice(0, SHOWN_ROWS).map(row)),
-    rows.length > SHOWN_ROWS && h("small", {}, `These are the first ${SHOWN_ROWS}. The downloads have them all.`),
-  ];
+
+  const form = formNamed("patients");
+  const [{ version }, fields] = [chosen, dataFields(form)];
+  const asked = { ...fields, model: referenceOf(version) };
+  // A column's name is tried as it is typed, so wait for a pause.
+  const found =
+    form.file?.length > 0 && answer("predict", keyOf(asked), () => predict(fields, version), { delay: 600 });
+  const controls = new Controls("patients", form, [found?.problem]);
+  const set = (value) => update(() => location.assign(diagnoseAddress(value)));
+  const models = offered.map((each) => [each.value, `${each.version.name}, ${each.text}`]);
+  return html`<section class="card">
+      <div class="fields wide">${controls.select("model", models, { value: reference, set })}</div>
+      ${controls.table("Drop the new patients' table here, or choose a file", take)}${options(controls, version)}
+      ${controls.rest()}${notice("plain", found?.busy && "Diagnosing…")}
+    </section>
+    ${found?.value && html`<section class="card" aria-label="Result">${answers(found.value, asked, adapting(asked, version, found.value.foreign))}</section>`}
+    ${found?.value && all.length > 1 && html`<section class="card">${headToHead(asked, all)}</section>`}`;
 }
 
-export async function diagnosePage(reference) {
-  if (reference) patients.model = reference;
-  const results = h("section.card", { "aria-label": "Result", hidden: true });
-  let latest;
-  async function diagnose() {
-    if (!patients.table.file) return;
-    const turn = (latest = Symbol());
-    fill(results, notice("plain", "Diagnosing…")).hidden = false;
-    const found = await diagnoses();
-    if (turn === latest) fill(results, found);
-  }
-  const model = await modelField(diagnose);
-  const title = heading("Diagnose new patients", "Genes are matched by name, in any order. The file is not kept on the server.");
-  if (!patients.model) return h("div.stack", {}, title, model);
-  if (reference && patients.model !== reference) {
-    return h("div.stack", {}, title, empty(`There is no model ${reference}`, "It may have been deleted.", "#/models", "See the models"));
-  }
-  const form = patientFields((await catalog()).flags, diagnose);
-  diagnose();
-  return h("div.stack", {}, title, h("section.card", {}, model, form), results);
-}
+export const diagnosePage = (reference) => html`<div class="stack">
+  ${heading("Diagnose new patients", "Genes are matched by name, in any order. The table is not kept on the server.")}
+  ${awaiting(versions(), (all) => view(all, reference))}
+</div>`;

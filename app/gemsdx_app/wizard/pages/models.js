@@ -1,55 +1,102 @@
 // The registered versions, and which of them is approved.
 
-import { get, post, request } from "../api.js";
-import { field, input, select } from "../controls.js";
-import { action, badge, empty, fold, h, heading, notice, percent, redraw, table, when } from "../dom.js";
-import { diagnoseLink } from "./diagnose.js";
+import { Problem, post, referenceOf, request } from "../api.js";
+import { Controls } from "../controls.js";
+import {
+  aliasBadges,
+  aliasPath,
+  diagnoseAddress,
+  modelAddress,
+  moveAlias,
+  promoteButton,
+  versions,
+} from "../registry.js";
+import { ask, formNamed, refresh, state } from "../state.js";
+import { button, empty, estimateOf, fold, heading, html, table, when } from "../view.js";
+import { awaiting, outcome } from "../words.js";
 
-const aliasPath = (name, alias) => `models/${encodeURIComponent(name)}/aliases/${encodeURIComponent(alias)}`;
-
-export const promote = async ({ name, version }, alias) =>
-  (await request("PUT", aliasPath(name, alias), { version })).json();
-
-function modelCard(name, versions, place, refresh, said = "") {
-  const problem = notice("bad", "");
-  const act = (tag, label, work, spoken) => action(tag, label, problem, async () => refresh(name, await work()), { "aria-label": spoken });
-  const moved = (alias) => ({ version }) => `${name}@${alias} is now version ${version}.`;
-  const rollBack = (alias) => post(`${aliasPath(name, alias)}/rollback`).then(moved(alias));
-  const row = (each) => [
-    h("strong", {}, `Version ${each.version}`),
-    h("div.row", {}, each.aliases.map((alias) => badge(alias, alias === "champion" ? "good" : "plain"))),
-    when(each.created), each.trained_on, each.classifier, percent(each.metrics.accuracy),
-    h("div.row", {}, h("a.button.small", { href: `#/run/${each.run_id}` }, "Report"),
-      diagnoseLink("a.button.small", each, "Diagnose"),
-      !each.aliases.includes("champion") && act("button.small", "Promote",
-        () => promote(each, "champion").then(moved("champion")), `Promote ${name}/${each.version}`)),
+function row(each, id) {
+  const origin = each.adapted_from ? `Adapted from ${each.adapted_from}` : each.trained_on;
+  return [
+    html`<a href=${modelAddress(each)}><strong>Version ${each.version}</strong></a>${" "}${aliasBadges(each)}
+      <small class="note">${each.note}</small>`,
+    html`${origin}<small class="note">${when(each.created)}</small>`,
+    each.method,
+    estimateOf(each.estimate),
+    html`<div class="row">
+      ${each.has_report ? html`<a class="button small" href=${`#/run/${each.run_id}`}>Report</a>` : html`<small>No report</small>`}
+      <a class="button small" href=${diagnoseAddress(referenceOf(each))}>Diagnose</a>
+      ${!each.aliases.includes("champion") && promoteButton(id, each, "Promote", "small")}
+    </div>`,
   ];
-  const other = { alias: "staging", version: String(versions[0].version) };
-  const remove = () => request("DELETE", aliasPath(name, other.alias)).then(() => `${name}@${other.alias} is removed.`);
-  return h("section.card.model", { "aria-label": name },
-    h("div.row.apart", {}, h("h2", { id: `model-${place}`, tabindex: -1 }, name),
-      h("div.row", {}, versions.flatMap(({ aliases }) => aliases).map((alias) =>
-        act("button.small", `Roll back ${alias}`, () => rollBack(alias))))),
-    notice("good", said), problem,
-    table(`Versions of ${name}`, ["Version", "Aliases", "Built", "Trained on", "Classifier", "Accuracy", "Actions"], versions.map(row)),
-    fold("Other aliases", false,
-      h("div.fields", {}, field(`alias-${place}`, "Alias", input(other.alias, (alias) => (other.alias = alias))),
-        field(`version-${place}`, "Version", select(versions.map(({ version }) => String(version)), other.version,
-          (version) => (other.version = version)))),
-      h("div.row", {}, act("button", "Set alias", () => promote({ name, ...other }, other.alias).then(moved(other.alias))),
-        act("button", "Remove alias", remove))));
 }
 
-export async function modelsPage() {
-  const list = h("div.stack");
-  async function refresh(changed, said) {
-    const models = [...Map.groupBy(await get("models"), ({ name }) => name)];
-    redraw(list, models.length
-      ? models.map(([name, versions], place) => modelCard(name, versions, place, refresh, name === changed ? said : ""))
-      : empty("No models yet", "A study that builds a model registers it here.", "#/study", "Start a study"));
-    document.getElementById(`model-${models.findIndex(([name]) => name === changed)}`)?.focus();
-  }
-  await refresh();
-  return h("div.stack", {}, heading("Models",
-    "A version never changes. Promoting one makes it the champion, which answers for the model's name from the next request on."), list);
+function otherAliases(name, own, place) {
+  const [id, form] = [`aliases ${name}`, formNamed(`aliases ${name}`)];
+  const [alias, version] = [`alias-${place}`, `version-${place}`];
+  const controls = new Controls(id, form, [state.work[id]?.problem]);
+  const numbers = own.map((each) => String(each.version));
+  const typed = () => {
+    if (form[alias]?.trim()) return form[alias].trim();
+    throw new Problem("Type the alias, such as staging.", { field: alias });
+  };
+  const remove = async () => {
+    const gone = `${name}@${typed()}`;
+    if (!(await ask(`Remove ${gone}?`, "Whatever asks for it is then refused.", "Remove"))) return null;
+    await request("DELETE", aliasPath(name, typed())).finally(refresh);
+    return `${gone} is removed.`;
+  };
+  const body = html`<div class="fields">
+      ${controls.text(alias, { label: "Alias" })}
+      ${controls.select(version, numbers, { label: "Version", value: form[version] ?? numbers[0] })}
+    </div>
+    <div class="row">
+      ${button(id, "Set alias", () => moveAlias(name, typed(), form[version] ?? numbers[0]))}${button(id, "Remove alias", remove)}
+    </div>
+    ${state.work[id]?.problem ? controls.rest() : outcome(id)}`;
+  return fold("Other aliases", body);
 }
+
+function modelCard([name, own], place) {
+  const id = `move ${name}`;
+  const rollBack = (alias) => button(id, `Roll back ${alias}`, () => moveAlias(name, alias), { kind: "small" });
+  const columns = ["Version", "Trained on", "Method", "Estimate", "Actions"];
+  return html`<section class="card model" aria-label=${name} key=${name}>
+    <div class="row apart"><h2>${name}</h2><div class="row">${own.flatMap(({ aliases }) => aliases).map(rollBack)}</div></div>
+    ${outcome(id)}
+    ${table(
+      `Versions of ${name}`,
+      columns,
+      own.map((each) => row(each, id)),
+      own.map(({ version }) => version),
+    )}
+    ${otherAliases(name, own, place)}
+  </section>`;
+}
+
+function importing() {
+  const form = formNamed("import");
+  const controls = new Controls("import", form, [state.work.import?.problem]);
+  const send = async () => {
+    const version = await post("import", form);
+    delete state.forms.import;
+    location.hash = modelAddress(version);
+  };
+  const body = html`<div class="fields wide">
+      ${controls.files("file", { label: "Exported model", hint: "The zip that another lab exported." })}
+      ${controls.text("name", { hint: "By default, the name that it had there." })}
+    </div>
+    <div class="row">${button("import", "Import", send, { off: !form.file?.length })}</div>${controls.rest()}`;
+  return html`<section class="card">${fold("Import a model", body)}</section>`;
+}
+
+function list(all) {
+  if (!all.length)
+    return empty("No models yet", "A study that builds a model registers it here.", "#/study", "Start a study");
+  return [...Map.groupBy(all, ({ name }) => name)].map(modelCard);
+}
+
+export const modelsPage = () => html`<div class="stack">
+  ${heading("Models", "A version never changes. Promoting one makes it the champion, which answers for the model's name.")}
+  ${awaiting(versions(), list)}${importing()}
+</div>`;

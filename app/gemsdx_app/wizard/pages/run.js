@@ -1,63 +1,104 @@
-// One run: its progress, and then its result and report.
+// One run: its progress, and then its report and all that can be done with it.
 
-import { get, post, watch } from "../api.js";
-import { action, badge, count, fill, h, heading, notice, outside, when } from "../dom.js";
-import { diagnoseLink } from "./diagnose.js";
-import { promote } from "./models.js";
-import { active, mlflowLink } from "./runs.js";
+import { download, get, post, referenceOf } from "../api.js";
+import { Controls } from "../controls.js";
+import { active, diagnoseAddress, eraseButton, mlflowLink, modelAddress, promoteButton } from "../registry.js";
+import { answer, formNamed, refresh, state } from "../state.js";
+import { badge, button, count, fold, heading, html, outside, report, when } from "../view.js";
+import { awaiting, notice, outcome } from "../words.js";
 
 function stage({ status, progress }) {
   if (status === "queued") return "Waiting for an earlier job to finish.";
-  if (!progress?.total) return "Reading the data and preparing the search.";
-  if (progress.done < progress.total) return `Searching: ${count(progress.done)} of ${count(progress.total)} training sets.`;
-  return "Checking the result, and writing the report.";
+  if (!progress) return "Reading the data and preparing the search.";
+  const { stage: name, done, total } = progress;
+  return done < total ? `${name}: ${count(done)} of ${count(total)}.` : `${name}.`;
 }
 
-async function outcome(job, problem) {
-  const result = await get(`jobs/${job.id}/result`);
-  const { model } = result;
-  const file = (name, text, download = name) => h("a", { href: `/api/jobs/${job.id}/${name}`, download }, text);
-  const promoted = notice("good", "");
-  const approve = async () => {
-    await promote(model, "champion");
-    promoted.textContent = `${model.name}/${model.version} is now the champion.`;
+/** While the server is silent, nothing is known of the job. */
+function working(job, heard) {
+  const { done, total } = job.progress ?? {};
+  return (
+    heard &&
+    html`<section class="card">
+      <p role="status">${stage(job)}</p>
+      ${done < total ? html`<progress key="known" aria-label="Progress" max=${total} value=${done} />` : html`<progress key="unknown" aria-label="Progress" />`}
+      <small>You may close this page: the job goes on.</small>
+    </section>`
+  );
+}
+
+async function again(job, changes = undefined) {
+  location.hash = `#/run/${(await post(`jobs/${job.id}/rerun`, changes)).id}`;
+}
+
+function panelBuilder(job, result) {
+  const form = formNamed(`panel ${job.id}`);
+  const controls = new Controls("panel", form, [state.work.panel?.problem]);
+  const [size, name] = [result.panel?.genes?.length ?? "auto", `${job.model?.name ?? job.name}-panel`];
+  const build = () => again(job, { panel: form.panel?.trim() || size, name: form.name?.trim() || name, task: "both" });
+  const body = html`<div class="fields">
+      ${controls.text("panel", { placeholder: size })}${controls.text("name", { placeholder: name })}
+    </div>
+    <div class="row">${button("panel", "Build the panel", build)}</div>${controls.rest()}`;
+  return fold("Build a small panel from the same data", body);
+}
+
+function finished(job, result) {
+  const path = `jobs/${job.id}`;
+  const [{ model }, search] = [job, job.kind === "search"];
+  const file = (name, label) => button("download", label, () => download("GET", `${path}/${name}`), { kind: "small" });
+  const reported = job.has_report !== false;
+  return html`<div class="stack">
+    ${
+      model &&
+      html`<div class="row">
+      ${promoteButton("promote", model, "Promote to champion", "primary")}
+      <a class="button" href=${diagnoseAddress(referenceOf(model))}>Diagnose new patients</a>
+      <a class="button" href=${modelAddress(model)}>Formula, card and export</a>
+    </div>`
+    }
+    ${
+      reported &&
+      html`<div class="row">
+      ${outside(`api/${path}/report`, "Open the report", "button small")}${file("report", "Download the report")}
+      ${job.estimate && file("predictions.csv", "Predictions")}
+      ${search && [file("study.toml", "Study file"), file("paper.zip", "Files for a paper")]}
+    </div>`
+    }
+    ${outcome("promote")}${notice("plain", state.work.download?.busy && "Preparing the file…")}${outcome("download")}
+    ${search && job.keeps_input && panelBuilder(job, result)}
+    ${reported ? report(`${path}/report`) : notice("plain", ["This run has no report here: its model was imported or adapted.", ...(result.sentences ?? [])])}
+  </div>`;
+}
+
+function view(job, heard) {
+  const path = `jobs/${job.id}`;
+  const cancel = () =>
+    post(`${path}/cancel`)
+      .then(refresh)
+      .then(() => null);
+  const ended = {
+    finished: () =>
+      awaiting(
+        answer("result", job.id, () => get(`${path}/result`)),
+        (result) => finished(job, result),
+      ),
+    failed: () => notice("bad", job.problem ?? "The run failed."),
+    cancelled: () => notice("plain", "The job was cancelled."),
   };
-  return [
-    h("div.stack", {},
-      h("div.row.apart", {},
-        model && h("div.row", {}, action("button.primary", "Promote to champion", problem, approve),
-          diagnoseLink("a.button", model, "Diagnose new patients")),
-        h("div.row.links", {}, outside("a", `/api/jobs/${job.id}/report`, "Open the report"), file("report", "Download it", "report.html"),
-          result.predictions.length > 0 && file("predictions.csv", "Predictions"), file("study.toml", "Study file"))),
-      promoted),
-    h("iframe", { title: "Report", src: `/api/jobs/${job.id}/report`, sandbox: "allow-popups allow-popups-to-escape-sandbox" }),
-  ];
+  return html`<div class="row apart">
+      ${heading([job.name, " ", badge(heard || !active(job) ? job.status : "unknown", job.status)], [when(job.started), job.data, job.note].filter(Boolean).join(" · "))}
+      <div class="row">
+        ${job.keeps_input && (active(job) ? button("job", "Cancel", cancel) : button("job", "Run again", () => again(job)))}
+        ${mlflowLink(job, "Open in MLflow", "button")}${!active(job) && eraseButton(path, "#/runs")}
+      </div>
+    </div>
+    ${outcome("job")}${outcome("erase")}${active(job) ? working(job, heard) : ended[job.status]()}`;
 }
 
-export function runPage(id, signal) {
-  const path = `jobs/${encodeURIComponent(id)}`;
-  const [title, tools, body] = [heading("Run", " "), h("div.row"), h("div.stack")];
-  const [problem, lost] = [notice("bad", ""), notice("bad", "")];
-  const [meter, doing] = [h("progress", { "aria-label": "Progress" }), h("p", { role: "status" })];
-  const cancel = action("button", "Cancel", problem, () => post(`${path}/cancel`));
-  const rerun = action("button", "Run again", problem, async () => {
-    location.hash = `#/run/${(await post(`${path}/rerun`)).id}`;
-  });
-  let status;
-  watch(path, signal, async (job) => {
-    doing.textContent = stage(job);
-    if (job.progress?.done < job.progress?.total) Object.assign(meter, { max: job.progress.total, value: job.progress.done });
-    else meter.removeAttribute("value");
-    if (job.status === status) return true;
-    if (active(job)) {
-      fill(body, h("section.card", {}, doing, meter, h("small", {}, "You may close this page: the job goes on.")));
-    } else if (job.status === "finished") fill(body, await outcome(job, problem));
-    else fill(body, job.status === "failed" ? notice("bad", job.problem ?? "The run failed.") : notice("plain", "The job was cancelled."));
-    status = job.status;
-    fill(title.firstChild, job.name, " ", badge(status, status));
-    title.lastChild.textContent = [when(job.started), job.data, job.note].filter(Boolean).join(" · ");
-    fill(tools, job.keeps_input && (active(job) ? cancel : rerun), mlflowLink("a.button", job, "Open in MLflow"));
-    return active(job);
-  }, lost);
-  return h("div.stack", {}, h("div.row.apart", {}, title, tools), lost, problem, body);
+export function runPage(id) {
+  const job = answer("job", id, () => get(`jobs/${encodeURIComponent(id)}`), { every: 500 });
+  // An ended job changes only by being erased.
+  if (job.value && !active(job.value)) job.every = 5000;
+  return html`<div class="stack">${awaiting(job, (value) => view(value, !job.problem))}</div>`;
 }

@@ -1,55 +1,103 @@
 // The wizard. Its steps are those of chapter VII of Statnikov's thesis.
 
-import { catalog } from "../api.js";
-import { h, heading, redraw } from "../dom.js";
-import { changed, draft, startDraft } from "../draft.js";
-import { algorithmStep } from "../steps/algorithms.js";
-import { datasetStep } from "../steps/dataset.js";
-import { designStep, loggingStep, metricStep, reportStep, runStep, taskStep } from "../steps/settings.js";
-import { summary } from "../summary.js";
-import { diagnoses, modelField, patientFields } from "./diagnose.js";
+import { parseExactly } from "../api.js";
+import { Controls } from "../controls.js";
+import { state, update } from "../state.js";
+import { algorithmStep } from "../study/algorithms.js";
+import { datasetStep } from "../study/dataset.js";
+import { assessed } from "../study/draft.js";
+import {
+  designStep,
+  loggingStep,
+  metricStep,
+  reportStep,
+  runStep,
+  selectionStep,
+  taskStep,
+} from "../study/settings.js";
+import { summary } from "../study/summary.js";
+import { heading, html } from "../view.js";
 
 const TRIED = "Tick each one to try; cross-validation picks among them.";
 
-// Each step's name, heading, lead and form.
 const STEPS = {
-  task: ["Task", "What would you like to do?",
-    "GEMS turns a table of gene expression and diagnoses into a diagnostic model, and says honestly how well it will do.", taskStep],
-  dataset: ["Dataset", "Your dataset", "One table of expression values, with samples in rows or in columns.", datasetStep],
-  design: ["Cross-validation", "Cross-validation design", "Every model is tested on patients that it was not trained on.", designStep],
-  normalization: ["Normalization", "Normalization", `Learned from training samples alone. ${TRIED}`, algorithmStep("normalizers")],
-  classification: ["Classification", "Classification", `The algorithms that make the diagnosis. ${TRIED}`, algorithmStep("classifiers")],
-  selection: ["Gene selection", "Gene selection", `Which genes the classifier sees. ${TRIED}`, algorithmStep("selectors")],
-  metric: ["Performance metric", "Performance metric", "The measure by which the best model is chosen.", metricStep],
-  logging: ["Logging", "Logging", "Each run is recorded in MLflow, so that it can be found, compared and repeated.", loggingStep],
-  report: ["Report", "Report", "One page that reads offline and in print.", reportStep],
-  run: ["Run", "Run", "The job runs on the server. You may close this page and find it under Runs.", runStep],
+  task: {
+    name: "Task",
+    title: "What would you like to do?",
+    lead: "GEMS turns a table of gene expression and outcomes into a model, and says honestly how well it will do.",
+    body: taskStep,
+  },
+  dataset: {
+    name: "Dataset",
+    title: "Your dataset",
+    lead: "One table of expression values, or one for each lab.",
+    body: datasetStep,
+  },
+  design: {
+    name: "Cross-validation",
+    lead: "Every model is tested on patients that it was not trained on.",
+    body: designStep,
+  },
+  normalization: {
+    name: "Normalization",
+    lead: `Learned from training samples alone. ${TRIED}`,
+    body: algorithmStep("normalizers"),
+  },
+  classification: {
+    name: "Classification",
+    lead: `The algorithms that predict. ${TRIED}`,
+    body: algorithmStep("classifiers"),
+  },
+  selection: { name: "Gene selection", lead: `Which genes the classifier sees. ${TRIED}`, body: selectionStep },
+  metric: { name: "Performance metric", lead: "The measure by which the best model is chosen.", body: metricStep },
+  logging: {
+    name: "Logging",
+    lead: "Each run is recorded in MLflow, so that it can be found, compared and repeated.",
+    body: loggingStep,
+  },
+  report: { name: "Report", lead: "One page that reads offline and in print.", body: reportStep },
+  run: {
+    name: "Run",
+    lead: "The job runs on the server. You may close this page and find it under Runs.",
+    body: runStep,
+  },
 };
-const APPLYING = {
-  task: STEPS.task,
-  model: ["Model", "Choose a model", "A champion is the version that has been approved for use.", () => modelField(changed)],
-  dataset: ["Dataset", "New patients", "Genes are matched by name, in any order. The file is not kept.",
-    ({ flags }) => patientFields(flags, changed)],
-  run: ["Run", "Diagnoses", "", diagnoses],
-};
 
-export async function studyPage(asked, signal) {
-  await startDraft();
-  const [nav, body] = [h("nav.steps", { "aria-label": "Steps" }), h("section.card")];
+function undoBar() {
+  const { undo } = state;
+  const settle = (draft) => update(() => Object.assign(state, { draft, undo: null }));
+  return (
+    undo &&
+    html`<div class="notice plain row apart" role="status">
+      <span>${undo.said}</span>
+      <span class="row">
+        <button type="button" class="small" onClick=${() => settle(parseExactly(undo.draft))}>${undo.label}</button>
+        <button type="button" class="small" onClick=${() => settle(state.draft)}>Dismiss</button>
+      </span>
+    </div>`
+  );
+}
 
-  async function draw() {
-    const steps = draft.applying ? APPLYING : STEPS;
-    const names = Object.keys(steps);
-    const place = Math.max(names.indexOf(asked), 0);
-    const [, title, lead, form] = steps[names[place]];
-    const [before, after] = [names[place - 1], names[place + 1]];
-    redraw(nav, h("ol", {}, names.map((name, each) => h("li", {}, h(each < place ? "a.passed" : "a",
-      { href: `#/study/${name}`, "aria-current": each === place && "step" }, steps[name][0])))));
-    redraw(body, heading(title, lead), await form(await catalog(), draw), h("div.row.apart.turn", {},
-      before ? h("a.button", { href: `#/study/${before}` }, "Back") : h("span"),
-      after && h("a.button.primary", { href: `#/study/${after}` }, `Next: ${steps[after][0]}`)));
-  }
-
-  await draw();
-  return h("div.wizard", {}, nav, body, summary(signal, draw));
+export function studyPage(asked) {
+  const ids = Object.keys(STEPS);
+  const place = Math.max(ids.indexOf(asked), 0);
+  const { name, title = name, lead, body } = STEPS[ids[place]];
+  const [before, after] = [ids[place - 1], ids[place + 1]];
+  const known = assessed();
+  const controls = new Controls("study", state.draft.form, known.problems, true);
+  const form = body(controls, known);
+  const link = (id, each) => html`<li>
+    <a href=${`#/study/${id}`} class=${each < place ? "passed" : ""} aria-current=${each === place && "step"}>${STEPS[id].name}</a>
+  </li>`;
+  return html`<div class="wizard">
+    <nav class="steps" aria-label="Steps"><ol>${ids.map(link)}</ol></nav>
+    <section class="card" key=${ids[place]}>
+      ${heading(title, lead)}${undoBar()}${form}
+      <div class="row apart turn">
+        ${before ? html`<a class="button" href=${`#/study/${before}`}>Back</a>` : html`<span />`}
+        ${after && html`<a class="button primary" href=${`#/study/${after}`}>Next: ${STEPS[after].name}</a>`}
+      </div>
+    </section>
+    ${summary(known, controls.rest())}
+  </div>`;
 }

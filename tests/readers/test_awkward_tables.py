@@ -16,20 +16,20 @@ def table(header, rows):
     return "".join("|".join(map(str, row)) + "\n" for row in [header, *rows])
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("few", [0, 1000])
-@pytest.mark.parametrize("word", ["sample", "MYC", "B|", "ALL", "4.25"])
-def test_text_that_is_not_utf8_is_refused_at_its_place(load, monkeypatch, word, few):
+@pytest.mark.parametrize("label", ["mélanome", "5 µg", "nævus"])
+def test_text_as_excel_saves_it(load, monkeypatch, encoding, label, few):
     monkeypatch.setattr(parsing, "FEW_CELLS", few)
-    text = (SMALL + "C|AML|1|2\n" * 300 + SMALL.replace(word, "Mü" + word)).replace("|", "\t")
-    with pytest.raises(gemsdx.GemsError, match=r"not UTF-8 text: see '.*M\ufffd"):
-        load(text.encode("cp1252"))
+    text = SMALL + "".join(f"C{i}|AML|1|2\n" for i in range(300)) + f"D|{label}|5|6\n"
+    data = load(text.replace("|", "\t").replace("\n", "\r\n").encode(encoding))
+    assert (data.y[-1], data.X.sum(), data.provenance.format) == (label, 921.75, "TSV")
 
 
-@pytest.mark.parametrize("option", ["labels", "gene_map"])
-def test_a_sheet_that_is_not_utf8_is_refused(load, write, option):
-    sheet = write("id,name\nA,Müller\nB,Möller\n".encode("cp1252"), "sheet.csv")
-    with pytest.raises(gemsdx.GemsError, match=r"sheet\.csv is not UTF-8"):
-        load(SMALL, **{option: sheet})
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_sheet_as_excel_saves_it(load, write, encoding):
+    sheet = write("id,name\nA,Müller\nB,Möller\n".encode(encoding), "sheet.csv")
+    assert load(SMALL, labels=sheet).y.tolist() == ["Müller", "Möller"]
 
 
 def test_utf16_without_a_mark_is_refused(load):
@@ -88,7 +88,7 @@ def test_numbered_names_give_the_orientation(load, corner, turn):
 
 def test_a_transposed_table_that_kept_its_corner_is_not_misread(load):
     text = table(["sample", "Ann", "Bo"], [[f"clone{j}", j + 0.5, 1] for j in range(600)])
-    with pytest.raises(gemsdx.GemsError, match="--samples-in"):
+    with pytest.raises(gemsdx.GemsError, match="`samples_in="):
         load(text)
     assert load(text, samples_in="columns").samples == ["Ann", "Bo"]
 
@@ -144,5 +144,5 @@ def test_other_spreadsheets(tmp_path, kind):
     """small.xls holds the table SMALL, as xlwt writes it."""
     path = ods(tmp_path / "small.ods") if kind == "ods" else Path(__file__).with_name("small.xls")
     data = gemsdx.read(path)
-    assert (data.source["format"], data.samples, data.genes) == (kind, ["A", "B"], ["TP53", "MYC"])
+    assert (data.provenance.format, data.samples, data.genes) == (kind, ["A", "B"], ["TP53", "MYC"])
     assert (data.X.tolist(), data.y.tolist()) == ([[1.5, 2], [3, 4.25]], ["AML", "ALL"])

@@ -58,7 +58,7 @@ def test_repeating_patients_stop_training_under_any_usual_heading(load, name, pr
 
 def test_a_fact_about_patients_is_not_their_id(load):
     table = frame(case=["yes", "no"] * 6, patient_site=list("aabbccddeeff"))
-    assert load(text(table), "class").source["blockers"] == []
+    assert load(text(table), "class").blockers == []
 
 
 @pytest.mark.parametrize("heading", ["id", "sample"])
@@ -122,7 +122,7 @@ def test_annotation_with_a_remark_is_no_sample(load):
     header = "gene|Length (kb)|Gene ID (NCBI)|adj.P.Val|Sample (left)|Sample (right)\n"
     data = load(header + "TP53|1.5|7157|0.1|1.5|2\nMYC|2.5|4609|0.2|3|4\n")
     assert data.samples == ["Sample (left)", "Sample (right)"]
-    with pytest.raises(GemsError, match=r"no samples.*Mean.*--keep"):
+    with pytest.raises(GemsError, match=r"no samples.*Mean.*`keep="):
         load("gene|Mean\nTP53|1.5\nMYC|2.5\n")
 
 
@@ -140,8 +140,8 @@ def test_a_gene_map_matches_other_versions_and_cases_if_unique(load):
 def test_predicting_says_when_a_flag_matches_nothing(load):
     options = {"drop_classes": "aa", "exclude": "s99", "expected_genes": ["TP53"]}
     notes = " ".join(load(text(frame()), "class", **options).notes)
-    assert "no class 'aa' for --drop-classes" in notes
-    assert "no 's99' for --exclude" in notes
+    assert "no class 'aa' for `drop_classes=" in notes
+    assert "no 's99' for `exclude=" in notes
 
 
 @pytest.mark.parametrize(

@@ -38,9 +38,9 @@ def test_text_and_label_columns_are_never_genes():
 
 def test_a_repeating_patient_must_be_declared():
     frame = FRAME.assign(patient=[7, 7, 8])
-    assert "groups='patient'" in Dataset(frame).source["blockers"][0]
-    assert not Dataset(frame, groups="patient").source
-    assert not Dataset(frame.iloc[1:]).source
+    assert "groups='patient'" in Dataset(frame).blockers[0]
+    assert not Dataset(frame, groups="patient").blockers
+    assert not Dataset(frame.iloc[1:]).blockers
 
 
 def test_polars_and_anndata():

@@ -111,11 +111,10 @@ def test_text_among_values_is_placed(load, table, cell):
         ("sample|G1\n" + "0|1.5|2|3|4\n" * 4, "does not have 5 names"),
         ("gene;a;b\nG1;679;1.138\nG2;448;873\n", "'1.138'.*thousands"),
         ("\n \n", "empty"),
-        ("sample|class\ns1|ALL\ns2|AML\n", "--labels"),
-        (CLEAN.encode("utf-16"), "UTF-8"),
+        ("sample|class\ns1|ALL\ns2|AML\n", "`labels="),
         (gzip.compress(CLEAN.encode() * 9, mtime=0)[:-12], "cannot be read"),
         (b"PK\x03\x04 not a workbook", "cannot be read"),
-        ("|a|b\nc|1.5|2\nd|3|4\n", "--samples-in"),
+        ("|a|b\nc|1.5|2\nd|3|4\n", "`samples_in="),
     ],
 )
 def test_refusals_name_the_cause(load, content, message):
@@ -124,7 +123,7 @@ def test_refusals_name_the_cause(load, content, message):
 
 
 def test_unknown_target_and_file(load):
-    with pytest.raises(GemsError, match=r"no column 'clas' for --target. Did you mean 'class'"):
+    with pytest.raises(GemsError, match=r"no column 'clas' for `target=`. Did you mean 'class'"):
         load(CLEAN, "clas")
     with pytest.raises(GemsError, match="no file"):
         gemsdx.read("nowhere.tsv")
@@ -139,7 +138,7 @@ def test_what_settles_an_ambiguous_orientation(load, write):
     assert load(table.replace("c|", "TP53|")).samples == ["a", "b"]
     tall = load("|a|b\n" + "".join(f"r{i}|{i}|0.5\n" for i in range(600)))
     assert tall.samples == ["a", "b"]
-    assert "--samples-in" in tall.notes[0]
+    assert "`samples_in=" in tall.notes[0]
 
 
 @pytest.mark.usefixtures("either_parser")
@@ -147,7 +146,7 @@ def test_integer_ids_and_labels_keep_their_spelling(load):
     data = load("sample|class|patient|7157|672\n007|1|01|1|2\n7|0|1|3|4\n1e3|1.0|2|5|6\n")
     assert (data.samples, data.genes) == (["007", "7", "1e3"], ["7157", "672"])
     assert data.y.tolist() == ["1", "0", "1"]
-    assert not data.source["blockers"]
+    assert data.columns["patient"].tolist() == ["01", "1", "2"]
     data = load("entrez|1|2|3\n7157|10|20|30\n2310009E13|4|5|6\nlabel|0|1|1\n")
     assert (data.samples, data.genes) == (["1", "2", "3"], ["7157", "2310009E13"])
     assert data.y.tolist() == ["0", "1", "1"]
@@ -203,7 +202,7 @@ def test_htseq_counters_are_not_genes(write, tmp_path):
     for name, n in (("a.counts", 1), ("b.counts", 2)):
         path = write(f"G1|{n}\nG2|5\n__no_feature|99\n__ambiguous|9\n", name)
     data = gemsdx.read(path)
-    assert (data.samples, data.genes, data.source["format"]) == (["b"], ["G1", "G2"], "HTSeq")
+    assert (data.samples, data.genes, data.provenance.format) == (["b"], ["G1", "G2"], "HTSeq")
     both = gemsdx.read(tmp_path)
     assert (both.samples, both.X.tolist()) == (["a", "b"], [[1, 5], [2, 5]])
     merged = gemsdx.read(write("|a|b\nG1|1|2\nG2|5|5\n__no_feature|9|9\n"))

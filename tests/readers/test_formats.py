@@ -69,7 +69,7 @@ def test_cls_whose_first_label_is_not_its_first_name(load, write, cls):
         ("4 2 1\n# A B\n0 1 1\n", "states 4 samples"),
         ("4 2 1\n# A B\n0 1 2 1\n", "not the classes"),
         ("4 2 1\n# A B\nA A C C\n", "not the classes"),
-        ("#numeric\n#age\n1 2 3 4\n", "continuous"),
+        ("#numeric\n#age\n1 2 3 4\n#dose\n1 2 3 4\n", "one trait"),
     ],
 )
 def test_bad_cls(load, write, cls, message):
@@ -119,7 +119,7 @@ def test_geo_matches_characteristics_by_key(load):
 
 def test_geo_without_values_labels_another_table(load, write):
     empty = write(GEO.replace('"1007_s_at"|1.5|null|3\n7896736|4|5|\n', ""), "series.txt")
-    with pytest.raises(GemsError, match="--labels"):
+    with pytest.raises(GemsError, match="`labels="):
         gemsdx.read(empty)
     assert load("gene|three|one\nG1|1|2\n", labels=empty).y.tolist() == ["AML", "ALL"]
 

@@ -5,7 +5,7 @@ import typer
 from typer.testing import CliRunner
 
 import gemsdx
-from gemsdx.readers.describe import flags, summary
+from gemsdx.readers.describe import summary
 from gemsdx_app.commands.inspect import command
 
 TABLE = "sample|kind|arm|age|G1|G1|G2\n" + "".join(
@@ -22,15 +22,15 @@ def inspect():
 
 def test_inspect_names_the_flags_that_settle_doubts(inspect, write):
     shown = inspect(write(TABLE.replace("s0", "\x1b[31ms0")))
-    for part in ("TSV, samples in rows", "--target: 'kind', 'arm'", "--keep 'age'", "Merged"):
+    for part in ("TSV, samples in rows", "--target: 'kind', 'arm'", "--keep age", "Merged"):
         assert part in shown
     assert "\x1b" not in shown
 
 
-def test_flags_read_the_file_again_in_the_same_way(inspect, write):
-    path = write(TABLE)
-    data = gemsdx.read(path, "kind", exclude="age", merge_classes={"ab": ["a", "b"]}, batch="arm")
-    shown = json.loads(inspect(path, *flags(data), "--json"))
+def test_inspect_as_json(inspect, write):
+    flags = ["--target", "kind", "--exclude", "age", "--merge-classes", "ab=a,b", "--batch", "arm"]
+    shown = json.loads(inspect(write(TABLE), *flags, "--json"))
     assert (shown["classes"], shown["batches"]) == ({"ab": 4, "c": 2}, {"x": 3, "y": 3})
     assert (shown["genes"], shown["missing"], shown["blockers"]) == (2, 1, [])
-    assert summary(data)[1] == "Classes in 'kind': ab (4), c (2)"
+    again = gemsdx.read(shown["path"], **shown["options"])
+    assert summary(again)[1] == "Classes in 'kind': ab (4), c (2)"

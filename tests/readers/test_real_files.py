@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 import gemsdx
-from gemsdx.readers.formats import read_table
-from gemsdx.readers.table import Request
+from gemsdx.readers.dispatch import read_file
 from support import shared
 
 OPTIONS = {
@@ -43,7 +42,7 @@ def test_values_and_classes(name, expected):
     data = gemsdx.read(path, unlabelled="keep", **options)
     repeats = want.get("n_duplicate_gene_ids", 0)
     assert data.X.shape == (want["n_samples"], want["n_genes"] - repeats)
-    unmerged = read_table(Request(path)) if repeats else data
+    unmerged = read_file(gemsdx.DataFile(path)) if repeats else data
     assert np.isnan(unmerged.X).sum() == want["n_missing"]
     assert np.nansum(unmerged.X) == pytest.approx(want["nansum"], abs=1e-3)
     for spot in want.get("spots", ()):
@@ -52,7 +51,7 @@ def test_values_and_classes(name, expected):
         assert spot["sample"] in (None, data.samples[i])
     labelled = {k: n for k, n in want["class_counts"].items() if k not in ("", "NA")}
     assert Counter(label for label in data.y.tolist() if label) == labelled
-    assert not data.source["blockers"]
+    assert not data.blockers
 
 
 def test_gems_layout_holds_the_benchmark_set():

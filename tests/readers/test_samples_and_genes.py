@@ -59,7 +59,7 @@ def test_a_sheet_is_joined_by_id(load, write):
     assert (data.samples, data.y.tolist()) == (["s1", "s3", "s4"], ["a", "c", "b"])
     assert data.X[:, 0].tolist() == [1, 3, 4]
     np.testing.assert_array_equal(data.columns["age"], [50, 70, np.nan])
-    assert data.source["covariates"] == ["age"]
+    assert data.covariates == ["age"]
     assert "sheet.csv has no row for 1 sample: s2." in data.notes
 
 
@@ -94,8 +94,8 @@ def test_columns_with_a_job_are_never_genes(load):
     assert data.genes == ["G1"]
     assert (data.patients.tolist(), data.folds.tolist()) == ([0, 0, 1], [10, 2, 2])
     assert (data.batches.tolist(), list(data.columns)) == (["1", "1", "2"], ["psa"])
-    assert json.loads(json.dumps(data.source))["options"]["exclude"] == ["junk"]
-    with pytest.raises(GemsError, match="no column 'jnk' for --exclude"):
+    assert json.loads(json.dumps(data.provenance.options.given()))["exclude"] == ["junk"]
+    with pytest.raises(GemsError, match="no column 'jnk' for `exclude="):
         load(text, "k", exclude=["jnk"])
     with pytest.raises(GemsError, match="no other job"):
         load(text, "k", covariates=["k"])
@@ -123,7 +123,7 @@ def test_a_clinical_number_blocks_training_until_settled(load, name):
     text = table(dx="a,b", **{name: "1,2"})
     data = load(text)
     assert data.genes == ["G1"]
-    assert f"--keep '{name}'" in data.source["blockers"][0]
+    assert f'`keep="{name}"`' in data.blockers[0]
     for options, genes in [
         ({"keep": name}, [name, "G1"]),
         ({"expected_genes": [name, "G1"]}, [name, "G1"]),
@@ -131,7 +131,7 @@ def test_a_clinical_number_blocks_training_until_settled(load, name):
         ({"covariates": name}, ["G1"]),
     ]:
         data = load(text, **options)
-        assert (data.genes, data.source["blockers"]) == (genes, [])
+        assert (data.genes, data.blockers) == (genes, [])
 
 
 def test_genes_that_resemble_clinical_words(load):
@@ -152,16 +152,16 @@ def test_genes_that_resemble_clinical_words(load):
         "DNM3OS",
     ]
     data = load(table(dx="a,b", **dict.fromkeys(genes, "1,2")))
-    assert (data.genes, data.source["blockers"]) == ([*genes, "G1"], [])
+    assert (data.genes, data.blockers) == ([*genes, "G1"], [])
 
 
 def test_a_repeating_patient_blocks_training_until_declared(load):
     text = table(dx="a,b,a", Patient_ID="1,1,2", ward="x,y,y")
-    assert "--groups 'Patient_ID'" in load(text).source["blockers"][0]
-    assert load(text, groups="ward").source["blockers"]
-    assert not load(text, groups="patient_id").source["blockers"]
-    assert not load(text, exclude="Patient_ID").source["blockers"]
-    assert not load(table(dx="a,b,a", patient="1,2,3")).source["blockers"]
+    assert '`groups="Patient_ID"`' in load(text).blockers[0]
+    assert load(text, groups="ward").blockers
+    assert not load(text, groups="patient_id").blockers
+    assert not load(text, exclude="Patient_ID").blockers
+    assert not load(table(dx="a,b,a", patient="1,2,3")).blockers
 
 
 def test_groups_from_part_of_an_id(load):
@@ -176,7 +176,7 @@ def test_copies_of_a_sample_stay_in_one_fold(load):
     data = load(text, folds="split")
     assert data.patients.tolist() == [0, 1, 0]
     assert data.folds.tolist() == ["train", "test", "train"]
-    assert "a = c" in data.notes[0]
+    assert "Put a, c into" in data.notes[0]
 
 
 def test_repeats_are_summed_for_counts_and_averaged_otherwise(load):
@@ -185,7 +185,7 @@ def test_repeats_are_summed_for_counts_and_averaged_otherwise(load):
     assert load(counts, merge="mean").X[:, 0].tolist() == [2, 3.5]
     data = load(counts.replace("5", "NA").replace("|0\n", "|0.5\n"))
     assert data.X[:, 0].tolist() == [2, 2]
-    assert (data.source["merge"], data.source["repeated"]) == ("mean", ["G1"])
+    assert (data.provenance.merge, data.provenance.repeated) == ("mean", ("G1",))
 
 
 @given(st.permutations([0.1, 0.2, 0.3, 1e16, -1e16]))

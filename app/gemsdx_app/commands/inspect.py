@@ -8,14 +8,17 @@ from typing import Annotated, Any
 import typer
 
 import gemsdx
-from gemsdx.errors import listed
+from gemsdx.errors import listed, setting
 from gemsdx_app import console
 from gemsdx_app.data_options import DataOptions, with_data_options
 
 
 @with_data_options()
 def command(
-    data: Annotated[Path, typer.Argument(metavar="DATA", help="The expression table.")],
+    data: Annotated[
+        list[Path],
+        typer.Argument(metavar="DATA...", help="Expression tables, or folders of samples."),
+    ],
     data_options: DataOptions,
     as_json: console.Json = False,
 ) -> None:
@@ -46,28 +49,48 @@ def _facts(found: dict[str, Any]) -> dict[str, str]:
     from gemsdx.readers.describe import tally
 
     def some(n: int, first: list[str]) -> str:
-        return f"{n:,}: {', '.join(first)}{', ...' * (n > len(first))}"
+        return f"{n:,}: {', '.join(first)}" + (", ..." if n > len(first) else "")
 
     share = found["missing"] / (found["samples"] * found["genes"])
-    extent = ", from {:,.6g} to {:,.6g}".format(*found["range"]) if found["range"] else ""
-    others = listed((f"'{c}'" for c in found["candidates"] if c != found["target"]), 20)
     facts = {
         "Format": f"{found['format']}, {found['orientation']}",
         "Samples": some(found["samples"], found["first_samples"]),
         "Genes": some(found["genes"], found["first_genes"]),
-        "Scale": f"looks like {found['scale']}{extent}",
+        "Scale": f"looks like {found['scale']}{_span(found['range'])}",
         "Missing": f"{found['missing']:,} ({share:.2%} of the values)" if share else "none",
+        "Target": _target(found),
     }
-    if found["target"]:
-        facts["Target"] = f"'{found['target']}'" + (f"; --target can name {others}" * bool(others))
+    if found["classes"]:
         unlabelled = {"no label": found["unlabelled"]} if found["unlabelled"] else {}
         facts["Classes"] = tally(found["classes"] | unlabelled, 40)
-    elif others:
-        facts["Target"] = f"ambiguous; name one with --target: {others}"
-    else:
-        facts["Target"] = "none found; give the diagnoses with --labels or --class-pattern"
+    if found["event"]:
+        facts["Events"] = f"{found['events']:,} in '{found['event']}'"
     if found["patients"] < found["samples"]:
         facts["Patients"] = f"{found['patients']:,}"
+    if found["copies"]:
+        facts["Copies"] = listed((" = ".join(same) for same in found["copies"]), 6)
+    if found["clinical"]:
+        facts["Clinical"] = listed(found["clinical"])
     return facts | {
-        name.title(): tally(found[name]) for name in ("folds", "batches") if found[name]
+        name.title(): tally(found[name]) for name in ("cohorts", "folds", "batches") if found[name]
     }
+
+
+def _span(extent: list[float] | None) -> str:
+    return ", from {:,.6g} to {:,.6g}".format(*extent) if extent else ""
+
+
+def _target(found: dict[str, Any]) -> str:
+    others = listed((f"'{c}'" for c in found["candidates"] if c != found["target"]), 20)
+    if found["outcome"] != "classes":
+        return f"'{found['target']}' ({found['outcome']}){_span(found['target_range'])}"
+    if found["target"]:
+        return f"'{found['target']}'" + (
+            f"; {setting('target')} can name {others}" if others else ""
+        )
+    if others:
+        return f"ambiguous; name one with {setting('target')}: {others}"
+    ways = f"give the diagnoses with {setting('labels')} or {setting('class_pattern')}"
+    if found["gene_columns"]:
+        ways += f", or name {listed(found['gene_columns'])} with {setting('target')}"
+    return f"none found; {ways}"

@@ -157,8 +157,8 @@ class Reader:
         From the `DataFile` to a `RawTable`, or to a `HeadedTable`. Import slow libraries here.
     description : str, optional
     options : sequence of str, optional
-        Which of 'sheet', 'samples_in', 'strand' and 'drop_absent' it honours. The others are
-        refused, as they would have no effect.
+        Which of 'sheet', 'samples_in', 'id_column', 'strand' and 'drop_absent' it honours. The
+        others are refused, as they would have no effect.
     per_sample : bool, optional
         Each file is one sample, so a folder is searched for such files.
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,11 +61,20 @@ class Cells:
         at = at[np.fromiter((is_text[word] for word in words), bool, len(words))]
         return Cells(self.values, self.rows[at], self.columns[at], self.words[at])
 
+    def fill(self, means_it: Callable[[str], bool], value: float) -> None:
+        """Give a value to the cells whose text means it."""
+        text = self.text()
+        meant = set(filter(means_it, set(text.words.tolist())))
+        at = np.array([word in meant for word in text.words.tolist()], bool)
+        self.values[text.rows[at], text.columns[at]] = value
+
     def take(self, rows: Ints, columns: Ints) -> Floats:
         """Some values as a contiguous matrix. The cells are used up, as their memory is reused."""
         values, shape = self.values, (len(rows), len(columns))
         if not all(shape):
             return np.empty(shape)
+        if shape == values.shape and values.flags.c_contiguous and self.memory is None:
+            return values
         if values.strides[0] < values.strides[1]:
             # Strips keep the transpose within the cache.
             out, wanted = np.empty(shape), _run(rows)

@@ -12,6 +12,7 @@ import numpy as np
 from gemsdx.arrays import Floats, Labels
 from gemsdx.data.vocabulary import (
     COUNTER,
+    NEVER_GENES,
     Role,
     holds_patients,
     is_code,
@@ -23,7 +24,6 @@ from gemsdx.data.vocabulary import (
 )
 from gemsdx.errors import GemsError, listed, suggestion
 
-_NEVER_GENES = (Role.SAMPLE_ID, Role.ID, Role.PATIENT, Role.DIAGNOSIS, Role.SPLIT)
 _DOUBTFUL = (Role.CLINICAL, Role.GROUPING, Role.TOTAL)
 # Row numbers and serial numbers are looked for among this many columns.
 _LEADING = 50
@@ -115,10 +115,10 @@ def take_apart(table: Any, per_sample: list[Any]) -> Frame:
     is_gene = np.array([kind.kind in "fiu" for kind in frame.dtypes], bool)
     for j in np.flatnonzero([kind.kind == "O" and kind != "category" for kind in frame.dtypes]):
         is_gene[j] = _holds_numbers(names[j], frame.iloc[:, j], names[j] in given)
-    is_gene &= np.array([n not in given and role(n) not in _NEVER_GENES for n in names], bool)
+    is_gene &= np.array([n not in given and role(n) not in NEVER_GENES for n in names], bool)
     for j in np.flatnonzero([kind.kind in "iu" for kind in frame.dtypes[:_LEADING]]):
         counter = COUNTER.fullmatch(names[j]) and "V2" not in names and frame.iloc[:, j].is_unique
-        is_gene[j] &= not (counter or is_code(names[j]))
+        is_gene[j] &= not (counter or is_code(names[j], _plain(frame.iloc[:, j])))
     columns = {names[j]: _plain(frame.iloc[:, j]) for j in np.flatnonzero(~is_gene)}
     notes = (
         [f"Not read as genes: {listed(aside)}."]

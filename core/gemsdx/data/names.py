@@ -24,8 +24,12 @@ _SLASH_DATE = re.compile(r"x?(\d\d?)[./](\d\d?)[./]\d{2,4}")
 _VERSIONED = re.compile(r"^(ens[a-z]*\d{6,})\.\d+")
 _NUMBER = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.0+)?|[1-9]\d*(\.0+)?|\d(\.\d+)?e\+?\d\d?")
 _SYMBOL_AND_ID = re.compile(r"([^|]+?)(?:\|| ?\(| ?\.\.)(\d+|ENS[A-Z]*\d{6,}[.\d]*?)[).]?")
-_FILE_PARTS = re.compile(
-    r".*[/\\]|(\.(sorted|bam|sam|cel|rcc|gz|htseq|counts?|txt|tsv))+$", re.IGNORECASE
+# What pipelines add to a sample's name, in a file's name or a column's heading.
+_ENDINGS = re.compile(
+    r"((^|[._-])(sorted|[bs]am|cel|rcc|gz|bz2|xz|zip|htseq|(raw_?)?counts?|txt|[ct]sv|tab|out|sf|quant"
+    r"|genes|isoforms|results|abundance|salmon|kallisto|rsem|gdc|star|rna_seq|augmented|gene_counts"
+    r"|avg_signal)|[._-]?ReadsPerGene|[._-]?Aligned\.(sortedByCoord|out))+$",
+    re.IGNORECASE,
 )
 # R writes a barcode with points for dashes.
 _BARCODE = re.compile(
@@ -150,8 +154,35 @@ def match_genes(wanted: Iterable[str], offered: Iterable[str]) -> dict[str, str]
     """For each wanted gene that is offered, its offered name.
 
     Case, R's rewriting, Ensembl versions, joined ids and a spreadsheet's dates are seen through.
+
+    Examples
+    --------
+    >>> import gemsdx
+    >>> gemsdx.match_genes(["TP53"], ["MYC|4609", "TP53|7157"])
+    {'TP53': 'TP53|7157'}
     """
     return _match(wanted, offered, _GENE_RULES)
+
+
+def count_shared(known: Iterable[str], choices: Sequence[Collection[str]]) -> list[int]:
+    """How many `known` genes each list of ids holds, in another spelling if need be."""
+    names = frozenset(known)
+    shared = [len(names.intersection(ids)) for ids in choices]
+    if not names or any(
+        2 * n > min(len(names), len(ids)) > 3 or n == len(names)
+        for n, ids in zip(shared, choices, strict=True)
+    ):
+        return shared
+    keys = {key for name in names for key in _any_id(name)}
+    # Long texts are annotation, and slow to rewrite.
+    short = ({name for name in ids if len(name) < 200} for ids in choices)
+    return [len(keys.intersection(key for name in ids for key in _any_id(name))) for ids in short]
+
+
+def best_known(known: Iterable[str], choices: Sequence[Collection[str]]) -> int:
+    """The place of the first list of ids that holds the most `known` genes."""
+    shared = count_shared(known, choices) if len(choices) > 1 else [0]
+    return shared.index(max(shared))
 
 
 def lookalikes(genes: Collection[str], others: Collection[str]) -> list[str]:
@@ -168,9 +199,14 @@ def lookalikes(genes: Collection[str], others: Collection[str]) -> list[str]:
 # Samples.
 
 
+def sample_of_file(name: str) -> str:
+    """The sample in a file's name: S1 for bam/S1.genes.results, and '' for quant.sf."""
+    return _ENDINGS.sub("", re.split(r"[/\\]", name)[-1][:300])
+
+
 def _bare_sample(name: str) -> list[Hashable]:
     """An id without what R, a spreadsheet or a file name adds to it."""
-    plain = re.sub(r"[\W_]", ".", _FILE_PARTS.sub("", name)).casefold()
+    plain = re.sub(r"[\W_]", ".", sample_of_file(name) or name).casefold()
     return [re.sub(r"^0+(?=\d+$)", "", re.sub(r"^x(?=\d)", "", plain))]
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -79,6 +79,22 @@ class Provenance:
     strand: Strand | None = None
     site: Site | None = None
 
+    @classmethod
+    def of_tables(cls, tables: Sequence[Provenance], options: ReadOptions) -> Provenance:
+        """What holds for several tables that were read together."""
+        scales, merges = {t.scale for t in tables}, {t.merge for t in tables}
+        strands = {table.strand for table in tables if table.strand}
+        return replace(
+            tables[0],
+            tables=tuple(tables),
+            options=options,
+            scale=scales.pop() if len(scales) == 1 else "mixed",
+            merge=merges.pop() if len(merges) == 1 else None,
+            repeated=tuple(sorted({gene for table in tables for gene in table.repeated})),
+            parts={},
+            strand=strands.pop() if len(strands) == 1 else None,
+        )
+
     @property
     def paths(self) -> list[str]:
         """Every table that was read."""
@@ -87,7 +103,8 @@ class Provenance:
     @property
     def reading(self) -> dict[str, Any]:
         """The keywords of `read` with which new patients are read as these were."""
-        choices = {"merge": self.merge or "mean", "strand": self.strand, "ct": self.options.ct}
+        ct = all(table.options.ct for table in self.tables or [self])
+        choices = {"merge": self.merge or "mean", "strand": self.strand, "ct": ct}
         return {name: choice for name, choice in choices.items() if choice}
 
     def renamed(self, rename: Callable[[str], str]) -> Provenance:

@@ -1,110 +1,188 @@
-"""From a table of genes and columns to a Dataset: each column gets its job."""
+"""From a Draft to a Dataset: each column gets its job."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from gemsdx.arrays import Bools, Labels
 from gemsdx.data.dataset import Dataset
-from gemsdx.errors import GemsError, listed
-from gemsdx.readers import classes, samples
-from gemsdx.readers.fields import ids_of
-from gemsdx.readers.table import Table, count
+from gemsdx.data.names import split_lists
+from gemsdx.data.provenance import Provenance, ReadOptions
+from gemsdx.data.vocabulary import count, find_all, is_mostly_numbers
+from gemsdx.errors import GemsError, listed, setting
+from gemsdx.readers import classes, cohorts, outcome, samples
+from gemsdx.readers.draft import Draft, numbered_ids
 
 
-def assemble(
-    table: Table,
-    source: dict[str, Any],
-    from_sheet: list[str],
-    excluded: set[str],
-    drop_unlabelled: bool,
-    predicting: bool,
-) -> Dataset:
-    options = source["options"]
-    ids = table.samples or ids_of("sample", len(table.X))
-    jobs = _named_columns(table, ids, options)
-    covariates = [
-        samples.column_name(table, c, "--covariates") for c in options.get("covariates", ())
-    ]
-    target = jobs.pop("target", None)
-    if target in [*jobs.values(), *covariates]:
-        raise GemsError(f"'{target}' is the diagnosis, so it can have no other job. Name another.")
-    choices = classes.candidates(table, [*jobs.values(), *covariates, *excluded])
-    target = target or classes.evident_target(table, choices, from_sheet)
+def assemble(draft: Draft, provenance: Provenance, drop_unlabelled: bool, strict: bool) -> Dataset:
+    """`strict` is for training. In predicting, a class that an option names may be absent."""
+    options = provenance.options
+    ids = draft.samples or numbered_ids("sample", len(draft.X))
+    excluded = find_all(options.exclude, draft.columns)
+    jobs = _named_columns(draft, ids, options)
+    times, covariates, clinical = (
+        [samples.column_name(draft, name, job) for name in split_lists(names, draft.columns)]
+        for job, names in (
+            ("time", [options.time] if options.time else []),
+            ("covariates", options.covariates),
+            ("clinical", options.clinical),
+        )
+    )
+    target, event = jobs.pop("target", None), jobs.pop("event", None)
+    others = [*jobs.values(), *covariates, *clinical]
+    if both := [name for name in (target, event, *times) if name in others] + [event] * (
+        event in times
+    ):
+        raise GemsError(f"'{both[0]}' is the outcome, so it can have no other job. Name another.")
+    choices = classes.candidates(draft, [*others, *excluded, *times, event])
+    if not (target or event or options.outcome == "survival"):
+        target = classes.evident_target(draft, choices)
+        if (
+            target
+            and options.outcome == "continuous"
+            and not is_mostly_numbers(draft.columns[target])
+        ):
+            target = None
+    _settle_disputes(draft, target, [*others, *times, event])
 
-    y, stays = _diagnoses(table, target, choices, options, predicting)
+    y, stays = _diagnoses(draft, target, choices, options, strict)
+    events = None
+    if event:
+        y, events = outcome.follow_up(draft, ids, times, event, options.event_value)
     if drop_unlabelled:
         if y is not None:
-            _leave_out(table, ids, stays, y == "", f"with no label in '{target}'")
-        empty = np.isnan(table.X[:, 0])
-        empty[empty] = np.isnan(table.X[empty]).all(axis=1)
-        _leave_out(table, ids, stays, empty, "with no values")
+            why = "with no time or no event" if event else f"with no label in '{target}'"
+            _leave_out(draft, ids, stays, np.isnan(y) if event else y == "", why)
+        empty = np.isnan(draft.X[:, 0])
+        empty[empty] = np.isnan(draft.X[empty]).all(axis=1)
+        _leave_out(draft, ids, stays, empty, "with no values")
     if not stays.any():
-        raise GemsError(f"No sample is left. {' '.join(table.notes[-2:])} Check --target.")
+        remedy = setting("time" if event else "target")
+        raise GemsError(f"No sample is left. {' '.join(draft.notes[-2:])} Check {remedy}.")
     if not stays.all():
-        table.X, y = table.X[stays], None if y is None else y[stays]
-        ids = np.array(ids)[stays].tolist()
-        table.columns = {k: np.array(v)[stays].tolist() for k, v in table.columns.items()}
+        ids = _keep(draft, ids, stays, target or event)
+        y, events = (None if each is None else each[stays] for each in (y, events))
 
-    values: dict[str, Any] = {j: samples.complete(table, ids, j, name) for j, name in jobs.items()}
-    if all(fold.removeprefix("-").isdecimal() for fold in values.get("folds", [""])):
-        values["folds"] = [int(fold) for fold in values["folds"]]
+    design = _design(draft, ids, jobs)
     excused = excluded | {target or ""}
-    blockers = table.blockers + samples.undeclared_patients(table, values.get("groups"), excused)
-    found = {"target": target, "candidates": choices, "covariates": covariates}
-    used = {*jobs.values(), target} - set(covariates)
-    data = Dataset(
-        table.X,
-        y,
-        genes=table.genes,
-        samples=ids,
-        groups=values.get("groups"),
-        folds=values.get("folds"),
-        batches=values.get("batch"),
-        columns={k: samples.typed(k, v) for k, v in table.columns.items() if k not in used},
-        notes=table.notes,
-        source=source | found | {"blockers": blockers},
+    blockers = draft.blockers + samples.undeclared_patients(
+        draft, ids, design.get("groups"), excused
     )
-    return samples.join_copies(data)
+    used = {*jobs.values(), target, event, *times} - {*covariates, *clinical}
+    for name in clinical:
+        if is_mostly_numbers(draft.columns[name]) and len(set(draft.columns[name])) > 10:
+            outcome.measurements(name, draft.columns[name], ids)
+    data = Dataset(
+        draft.X,
+        y,
+        events=events,
+        outcome="survival" if event else "classes",
+        genes=draft.genes,
+        samples=ids,
+        groups=design.get("groups"),
+        folds=design.get("folds"),
+        batches=design.get("batch"),
+        cohorts=draft.cohorts,
+        columns={k: samples.typed(k, v) for k, v in draft.columns.items() if k not in used},
+        covariates=list(dict.fromkeys(covariates)),
+        clinical=list(dict.fromkeys(clinical)),
+        notes=draft.notes,
+        blockers=blockers,
+        provenance=replace(
+            provenance,
+            target=",".join(times) or target,
+            event=event,
+            candidates=tuple(name for name in choices if name in draft.columns),
+        ),
+    )
+    if target:
+        data = outcome.settle_target(data, target, options.outcome)
+    return samples.join_patients(data) if strict else data
 
 
-def _named_columns(table: Table, ids: list[str], options: dict[str, Any]) -> dict[str, str]:
+def _named_columns(draft: Draft, ids: list[str], options: ReadOptions) -> dict[str, str]:
     """The column for each job that the caller filled, made from the ids if need be."""
-    jobs: dict[str, str] = {
-        job: samples.column_name(table, options[job], f"--{job}")
-        for job in ("target", "groups", "folds", "batch")
-        if job in options
+    jobs = {
+        job: samples.column_name(draft, name, job)
+        for job in ("target", "event", "groups", "folds", "batch")
+        if (name := getattr(options, job))
     }
+    own = [
+        sample.partition(":")[2] if sample.startswith(f"{cohort}:") else sample
+        for sample, cohort in zip(
+            ids, draft.cohorts or draft.columns.get("batch (file)", ids), strict=True
+        )
+    ]
     for job, noun in (("target", "class"), ("groups", "group")):
-        if pattern := options.get(f"{noun}_pattern"):
+        if pattern := getattr(options, f"{noun}_pattern"):
             jobs[job] = f"{noun} from id"
-            table.columns[jobs[job]] = samples.from_ids(ids, pattern, f"--{noun}-pattern")
+            draft.columns[jobs[job]] = samples.from_ids(own, pattern, f"{noun}_pattern")
+    if cohorts.POOLED_ID in draft.columns:
+        jobs.setdefault("groups", cohorts.POOLED_ID)
     return jobs
 
 
+def _settle_disputes(draft: Draft, target: str | None, used: list[str | None]) -> None:
+    """Refuse a column in use on which a sample's rows in a sheet disagree, and drop the others."""
+    if target in draft.no_diagnosis:
+        raise GemsError(draft.no_diagnosis[target])
+    for name, problem in draft.disputed.items():
+        if name == target or name in used:
+            raise GemsError(problem)
+        draft.columns.pop(name, None)
+    if draft.disputed:
+        names = listed(draft.disputed, 4)
+        draft.notes.append(f"Left out columns that differ between one sample's rows: {names}.")
+
+
 def _diagnoses(
-    table: Table, target: str | None, choices: list[str], options: dict[str, Any], predicting: bool
+    draft: Draft, target: str | None, choices: list[str], options: ReadOptions, strict: bool
 ) -> tuple[Labels | None, Bools]:
     """The labels, and the samples whose class is wanted."""
-    merges, keep, drop = (options.get(f"{edit}_classes", ()) for edit in ("merge", "keep", "drop"))
     if target is None:
-        if merges or keep or drop:
+        if options.merge_classes or options.keep_classes or options.drop_classes:
             raise GemsError(
-                f"To choose classes, name their column with --target: {listed(choices)}."
+                f"To choose classes, name their column with {setting('target')}: {listed(choices)}."
             )
-        return None, np.ones(len(table.X), bool)
+        return None, np.ones(len(draft.X), bool)
     # NA is a class only where the file declares it to be one, or the caller keeps it.
-    real = [*keep, *(table.declared_classes if target == table.diagnosis else ())]
-    labels = classes.labels_of(table, target, real)
-    labels, stays = classes.edit_classes(
-        table, labels, classes.parse_merges(merges), keep, drop, strict=not predicting
-    )
+    real = split_lists(options.keep_classes, draft.columns[target])
+    real += draft.declared_classes if target == draft.diagnosis else []
+    labels, stays = classes.edit(draft, classes.labels_of(draft, target, real), options, strict)
     return np.array(labels), np.array(stays)
 
 
-def _leave_out(table: Table, ids: list[str], stays: Bools, leaves: Bools, why: str) -> None:
+def _leave_out(draft: Draft, ids: list[str], stays: Bools, leaves: Bools, why: str) -> None:
     if gone := [ids[i] for i in np.flatnonzero(stays & leaves)]:
-        table.notes.append(f"Left out {count(len(gone), 'sample')} {why}: {listed(gone, 4)}.")
+        draft.notes.append(f"Left out {count(len(gone), 'sample')} {why}: {listed(gone, 4)}.")
         stays &= ~leaves
+
+
+def _keep(draft: Draft, ids: list[str], stays: Bools, target: str | None) -> list[str]:
+    """Cut the draft to the samples that stay, and give their ids."""
+
+    def cut(cells: list[str]) -> list[str]:
+        return [cell for cell, stay in zip(cells, stays.tolist(), strict=True) if stay]
+
+    if draft.cohorts and (lost := sorted(set(draft.cohorts) - set(cut(draft.cohorts)))):
+        raise GemsError(
+            f"No sample of {listed(lost)} is left with an outcome in '{target}'. Give that column "
+            f"one name in every table, add the table's {setting('labels')}, or leave the table out."
+        )
+    draft.X, draft.cohorts = draft.X[stays], draft.cohorts and cut(draft.cohorts)
+    draft.columns = {name: cut(cells) for name, cells in draft.columns.items()}
+    return cut(ids)
+
+
+def _design(draft: Draft, ids: list[str], jobs: dict[str, str]) -> dict[str, Any]:
+    """Each sample's patient, fold and batch, for those jobs that have a column."""
+    design: dict[str, Any] = {j: samples.complete(draft, ids, j, name) for j, name in jobs.items()}
+    if all(fold.removeprefix("-").isdecimal() for fold in design.get("folds", [""])):
+        design["folds"] = [int(fold) for fold in design["folds"]]
+    if draft.cohorts and "groups" in design:
+        design["groups"], notes = cohorts.own_patients(design["groups"], draft.cohorts)
+        draft.notes += notes
+    return design

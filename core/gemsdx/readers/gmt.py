@@ -46,7 +46,7 @@ def _read(path: Path) -> list[GeneSet]:
         raise refusal("is a GMX file, with a column for each set")
     try:
         with open_lines(path) as lines:
-            texts = [line.decode(errors="replace") for line in lines if not line.startswith(b"#")]
+            texts = [line.decode() for line in lines if not line.startswith(b"#")]
         # A title above the sets, or a set with no genes, has fewer than three cells.
         rows = [row for row in map(trimmed, _cells(texts)) if len(row) > 2]
     except (OSError, EOFError, zlib.error, csv.Error) as error:

@@ -10,6 +10,7 @@ MAX_VALUES = 500_000_000
 MAX_SIDE = 2_000_000
 MAX_BYTES = 10_000_000_000
 MAX_LINE_BYTES = 100_000_000
+MAX_FILES = 200_000
 # Spreadsheets, sample sheets and gene maps are held as Python objects, which are much larger.
 MAX_SHEET_CELLS = 50_000_000
 MAX_SHEET_BYTES = 2_000_000_000

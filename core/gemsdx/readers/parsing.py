@@ -16,9 +16,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from gemsdx.arrays import Floats, Ints, Labels
+from gemsdx.data.cells import Cells
 from gemsdx.data.vocabulary import NO_LABEL, each_number, tidy
 from gemsdx.readers import limits
-from gemsdx.readers.grid import Grid
 from gemsdx.readers.text import Dialect, Lines
 
 T = TypeVar("T")
@@ -40,6 +40,7 @@ class _Parser:
     width: int
     spelled_columns: Sequence[int]
     is_spelled_row: Callable[[str], bool]
+    ragged: bool
 
     def __post_init__(self) -> None:
         self.separator = self.dialect.separator.replace(" ", "\t")
@@ -100,6 +101,8 @@ class _Parser:
 
     def _fitted(self, line: bytes, line_number: int) -> bytes:
         cells = line.split(self.mark)
+        if self.ragged:
+            cells += [b""] * (self.width - len(cells))
         if len(cells) < self.width or any(cell.strip() for cell in cells[self.width :]):
             raise self.lines.error(
                 f"the row '{cells[0].decode()[:40]}' has {len(cells):,} cells, but the table has "
@@ -175,23 +178,22 @@ class _Parser:
         return np.r_[np.arange(0, rows.size, self.width), places], np.r_[ids, words]
 
 
-def read_grid(
+def read_cells(
     lines: Lines,
     dialect: Dialect,
     width: int,
     spelled_columns: Sequence[int] = (),
     is_spelled_row: Callable[[str], bool] = lambda _: False,
     until: bytes | None = None,
-) -> Grid:
+    ragged: bool = False,
+) -> Cells:
     """The remaining lines, or those before the line `until`, as `width` columns.
 
     First cells, those in `spelled_columns`, and rows whose first cell passes `is_spelled_row` keep
-    their spelling even if they are numbers, so that the id 007 does not become 7.
+    their spelling even if they are numbers, so that the id 007 does not become 7. If the lines
+    are `ragged`, their last cells may be absent.
     """
-    parser = _Parser(lines, dialect, width, list(spelled_columns), is_spelled_row)
-    # Freeing one large buffer raises glibc's threshold for handing memory back to the system,
-    # which spares every block's temporaries their page faults (see M_MMAP_THRESHOLD in mallopt).
-    np.empty(30 << 20, np.uint8)
+    parser = _Parser(lines, dialect, width, list(spelled_columns), is_spelled_row, ragged)
     values, filled = np.empty((0, width)), 0
     running: deque[tuple[int, Future[tuple[Ints, Labels]]]] = deque()
     places: list[Ints] = [np.empty(0, np.intp)]
@@ -219,7 +221,7 @@ def read_grid(
             collect(4 * THREADS)
         collect(0)
     rows, columns = np.divmod(np.concatenate(places), width)
-    return Grid(values[:filled], rows, columns, np.concatenate(words), values.ravel("K"))
+    return Cells(values[:filled], rows, columns, np.concatenate(words), values.ravel("K"))
 
 
 def _done_here(function: Callable[..., T], /, *arguments: Any) -> Future[T]:

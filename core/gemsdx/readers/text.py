@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-import codecs
+import bz2
 import csv
 import gzip
 import io
+import lzma
+import re
+import zipfile
 from collections import deque
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any
 
 import numpy as np
 
 from gemsdx.data.vocabulary import tidy
-from gemsdx.errors import GemsError
+from gemsdx.errors import GemsError, listed
 from gemsdx.readers import limits
 
 CHUNK = 1 << 20
@@ -26,28 +29,81 @@ _RETURN = ord("\r")
 _UNTIDY = bytes(code for code in range(128) if not tidy(chr(code)))
 
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d1AY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+}
+# A workbook or a document is a zip too, and no archive of a table.
+_PACKAGE = re.compile(r"\[Content_Types\]\.xml|mimetype|xl/.*")
+_BESIDE = re.compile(r"(.*/)?(\.|__MACOSX|readme|licen[sc]e).*|.*/", re.IGNORECASE)
+
+
 @contextmanager
-def unpacked(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
-    """The file's content, gzipped or not, and the file itself."""
-    with io.BufferedReader(io.FileIO(path), CHUNK) as file:
-        if file.peek(2)[:2] != b"\x1f\x8b":
-            yield file, file
+def unpacked(path: Path, buffer: int = CHUNK) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+    """The file's content, compressed or alone in a zip or neither, and the file itself."""
+    with ExitStack() as stack:
+        content = file = stack.enter_context(io.BufferedReader(io.FileIO(path), buffer))
+        if file.peek(4).startswith(b"PK\x03\x04") and (member := _only_member(path, file)):
+            content = stack.enter_context(io.BufferedReader(member, buffer))
+        for magic, opener in _COMPRESSIONS.items():
+            if re.match(magic, content.peek(8)):
+                content = stack.enter_context(io.BufferedReader(opener(content), buffer))
+        yield content, file
+
+
+def _only_member(path: Path, file: IO[bytes]) -> Any:
+    archive = zipfile.ZipFile(file)
+    if any(map(_PACKAGE.fullmatch, archive.namelist())):
+        file.seek(0)
+        return None
+    names = [name for name in archive.namelist() if not _BESIDE.fullmatch(name)]
+    if len(names) != 1:
+        raise GemsError(
+            f"{path.name} is an archive of {len(names):,} files ({listed(names, 3)}). Unpack it, "
+            "and give the table or the folder of samples."
+        )
+    return archive.open(names[0])
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    """The unpacked content, for a library that moves about in it."""
+    with unpacked(path) as (content, file):
+        if content is file:
+            yield file
             return
-        with io.BufferedReader(cast(io.RawIOBase, gzip.GzipFile(fileobj=file)), CHUNK) as content:
-            yield content, file
+        whole = io.BytesIO()
+        while whole.write(content.read(CHUNK)):
+            limits.check(path, whole.tell(), limits.MAX_SHEET_BYTES, "bytes, unpacked")
+        whole.seek(0)
+        yield whole
+
+
+def decoded(path: Path, raw: bytes) -> bytes:
+    """Text in any of the encodings that Excel saves, as UTF-8."""
+    from charset_normalizer import from_bytes
+
+    # A table is not prose, so the first encoding that fits counts, not the one that reads best.
+    fitting = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    text = min(fitting, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
+    if text is None:
+        raise GemsError(
+            f"{path.name} is not text that can be read. Save it as 'CSV UTF-8' or xlsx."
+        )
+    return str(text).encode()
 
 
 class Lines:
-    """The lines of a file, as bytes without their ends. `number` is the last one's."""
+    """The lines of a file, as UTF-8 without their ends. `number` is the last one's."""
 
-    def __init__(
-        self, path: Path, source: Iterable[bytes], file: IO[bytes] | None = None, start: int = 1
-    ) -> None:
+    def __init__(self, path: Path, source: Iterable[bytes], start: int = 1) -> None:
         self.path = path
         self.number = 0
+        self.share_read: Callable[[], float] = lambda: 1.0
         self._source = enumerate(source, start)
         self._returned: deque[tuple[int, bytes]] = deque()
-        self._file = file
         self._measured = False
 
     def __iter__(self) -> Lines:
@@ -65,9 +121,6 @@ class Lines:
     def error(self, problem: str, number: int | None = None) -> GemsError:
         return GemsError(f"{self.path.name}, line {number or self.number}: {problem}")
 
-    def share_read(self) -> float:
-        return self._file.tell() / self.path.stat().st_size if self._file else 1.0
-
     def foresee(self, values: int, separator: bytes) -> None:
         """Refuse a file that heads past the limit without parsing it, once a count confirms it."""
         if self._measured or values <= limits.MAX_VALUES * self.share_read():
@@ -82,28 +135,34 @@ class Lines:
                 limits.check(self.path, values, limits.MAX_VALUES, "values")
 
 
-def _split_lines(path: Path, content: IO[bytes]) -> Iterator[bytes]:
-    size = 0
-    while line := content.readline(limits.MAX_LINE_BYTES + 1):
-        if len(line) > limits.MAX_LINE_BYTES or size + len(line) > limits.MAX_BYTES:
-            limits.check(path, len(line), limits.MAX_LINE_BYTES, "bytes in a line")
-            limits.check(path, size + len(line), limits.MAX_BYTES, "bytes")
-        if not size:
-            if b"\0" in line:
-                raise GemsError(
-                    f"{path.name} is neither UTF-8 text nor another format that can be read. "
-                    "Save it as 'CSV UTF-8' or xlsx; unpack an archive first."
-                )
-            line = line.removeprefix(codecs.BOM_UTF8)
-        size += len(line)
-        line = line.rstrip(b"\r\n")
-        yield from line.split(b"\r") if _RETURN in line else (line,)
-
-
 @contextmanager
 def open_lines(path: Path) -> Iterator[Lines]:
+    """The lines of a text file, which may be compressed."""
+
+    def split(content: IO[bytes]) -> Iterator[bytes]:
+        size, is_decoded = 0, False
+        while line := content.readline(limits.MAX_LINE_BYTES + 1):
+            if len(line) > limits.MAX_LINE_BYTES or size + len(line) > limits.MAX_BYTES:
+                limits.check(path, len(line), limits.MAX_LINE_BYTES, "bytes in a line")
+                limits.check(path, size + len(line), limits.MAX_BYTES, "bytes")
+            # ASCII needs no decoding, so most large tables are never held whole.
+            if not (is_decoded or line.isascii()):
+                raw = line + content.read(limits.MAX_SHEET_BYTES + 1)
+                limits.check(path, len(raw), limits.MAX_SHEET_BYTES, "bytes of text beyond ASCII")
+                content, is_decoded = io.BytesIO(decoded(path, raw)), True
+                total = size + content.seek(0, io.SEEK_END)
+                lines.share_read = lambda: size / total  # noqa: B023
+                content.seek(0)
+                del raw
+                continue
+            size += len(line)
+            line = line.rstrip(b"\r\n")
+            yield from line.split(b"\r") if _RETURN in line else (line,)
+
     with unpacked(path) as (content, file):
-        yield Lines(path, _split_lines(path, content), file)
+        lines = Lines(path, split(content))
+        lines.share_read = lambda: file.tell() / path.stat().st_size
+        yield lines
 
 
 @dataclass(frozen=True)

@@ -9,46 +9,51 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from gemsdx.contracts.reading import DataFile, HeadedTable, RawTable
 from gemsdx.data.vocabulary import spell
-from gemsdx.errors import listed
-from gemsdx.readers import delimited, limits
-from gemsdx.readers.table import Request, Table
-from gemsdx.readers.text import Lines
+from gemsdx.errors import listed, setting
+from gemsdx.readers import limits
+from gemsdx.readers.formats import delimited
+from gemsdx.readers.text import Lines, open_bytes
 
 _DIMENSION = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
 
 
-def read(request: Request) -> Table:
-    lines, notes = open_sheet(request)
-    table = delimited.read(request, lines, "\t")
-    return replace(table, format=request.path.suffix[1:].lower(), notes=notes + table.notes)
+def read(file: DataFile) -> RawTable | HeadedTable:
+    lines, notes = open_sheet(file)
+    table = delimited.read_lines(file, lines, "\t")
+    return replace(table, format=file.path.suffix[1:].lower(), notes=notes + table.notes)
 
 
-def open_sheet(request: Request) -> tuple[Lines, list[str]]:
+def open_sheet(file: DataFile) -> tuple[Lines, list[str]]:
     """The worksheet that was asked for, or else the largest, as tab-separated lines."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum
 
-    _check_size(request)
+    _check_size(file)
     with (
-        request.path.open("rb") as file,
-        CalamineWorkbook.from_filelike(file) as book,
+        open_bytes(file.path) as content,
+        CalamineWorkbook.from_filelike(content) as book,
     ):
         names = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
-        wanted = [request.choose(names, "worksheet")] if request.sheet else names
+        wanted = (
+            [file.choose(file.options.sheet, names, "worksheet")] if file.options.sheet else names
+        )
         # The library cannot tell which cells are merged in OpenDocument.
-        merges = request.path.suffix.lower() != ".ods"
+        merges = file.path.suffix.lower() != ".ods"
         sheets = (book.get_sheet_by_name(name, load_merged_cells=merges) for name in wanted)
         sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
     notes = []
     if len(wanted) > 1:
         others = listed(name for name in names if name != sheet.name)
-        notes.append(f"Read the largest worksheet, '{sheet.name}'; --sheet picks from: {others}.")
+        notes.append(
+            f"Read the largest worksheet, '{sheet.name}'; {setting('sheet')} picks from: {others}."
+        )
 
     def rows() -> Iterator[bytes]:
         for row in _unmerged(sheet, sheet.merged_cell_ranges if merges else []):
             yield "\t".join(map(_cell, row)).encode()
 
-    return Lines(request.path, rows()), notes
+    return Lines(file.path, rows()), notes
 
 
 def _unmerged(sheet: Any, ranges: Sequence[Any]) -> Iterator[list[object]]:
@@ -78,16 +83,16 @@ def _cell(value: object) -> str:
     return '"' + text.replace('"', '""') + '"' if '"' in text else text
 
 
-def _check_size(request: Request) -> None:
-    if not zipfile.is_zipfile(request.path):
+def _check_size(file: DataFile) -> None:
+    if not zipfile.is_zipfile(file.path):
         return
-    with zipfile.ZipFile(request.path) as archive:
+    with zipfile.ZipFile(file.path) as archive:
         size = sum(member.file_size for member in archive.infolist())
-        limits.check(request.path, size, limits.MAX_SHEET_BYTES, "bytes in a spreadsheet")
+        limits.check(file.path, size, limits.MAX_SHEET_BYTES, "bytes in a spreadsheet")
         for name in archive.namelist():
             with archive.open(name) as member:
                 match = _DIMENSION.search(member.read(4096))
             if match:
                 width = sum((c - 64) * 26**i for i, c in enumerate(match[1][::-1]))
                 cells = width * int(match[2])
-                limits.check(request.path, cells, limits.MAX_SHEET_CELLS, "cells in a worksheet")
+                limits.check(file.path, cells, limits.MAX_SHEET_CELLS, "cells in a worksheet")

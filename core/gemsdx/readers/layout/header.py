@@ -1,21 +1,26 @@
-"""The top of a delimited table: its dialect, the titles above it, and its first rows."""
+"""The top of a delimited table: its dialect, the titles above it, and its header."""
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import partial
+from statistics import median
 
-from gemsdx.data.vocabulary import number
+from gemsdx.data.vocabulary import THOUSANDS, Role, counts_up, number, role
 from gemsdx.errors import GemsError
 from gemsdx.readers import limits
+from gemsdx.readers.layout.clues import Clues
 from gemsdx.readers.text import Dialect, Lines, trimmed
 
 _LOOK_LINES = 200
 _LOOK_BYTES = 100_000
 _REMARKS = (b"#", b"!", b"^", b"```")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
+_IDS = (Role.SAMPLE_ID, Role.ID, Role.GENE_ID)
+_TITLES = (Role.SAMPLE_ID, Role.ID, Role.PATIENT, Role.DIAGNOSIS, Role.SPLIT)
 _PLAIN = re.compile(r"-?[\d.]*\d")
 _GROUPED = re.compile(r"0|[1-9]\d{0,2}(\.\d{3})*")
 _DECIMAL_POINT = re.compile(r"[-+]?\d*\.\d+([eE][-+]?\d+)?")
@@ -105,7 +110,7 @@ def _has_decimal_commas(rows: list[list[str]]) -> bool:
     """Whether numbers are written 1,5. A lone 1,234 could be either, and is refused later."""
     cells = [cell for row in rows for cell in row[1:500]]
     commas = [cell for cell in cells if "," in cell and _DECIMAL_COMMA.fullmatch(cell)]
-    if all(_THOUSANDS.fullmatch(cell) for cell in commas):
+    if all(THOUSANDS.fullmatch(cell) for cell in commas):
         return _has_thousands_points(cells)
     # A column of lists, such as exons 1,2, must not turn a table of decimal points.
     return len(commas) > sum(bool(_DECIMAL_POINT.fullmatch(cell)) for cell in cells)
@@ -122,4 +127,73 @@ def _has_thousands_points(cells: list[str]) -> bool:
     hundreds = {cell for cell in whole if len(cell) == 3}
     # What writes five as 5 does not write 1.2 as 1.200.
     padded = any("." in cell and cell.endswith("0") for cell in numbers) and set(whole) - {"0"}
-    return bool(len(hundreds) >= 3 or padded) and len(whole) < len(numbers) < 5 * len(whole)
+    if not (len(hundreds) >= 3 or padded) or not len(whole) < len(numbers) < 5 * len(whole):
+        return False
+    # Thousands go on from 1.000, while estimated counts have fractions at every size.
+    return median(int(cell.partition(".")[0]) for cell in numbers if "." in cell) < 30
+
+
+def take_header(head: Head, lines: Lines, clues: Clues) -> tuple[list[str], list[str]]:
+    """The band above the header, and the header, taken from the lines. Either may be empty."""
+
+    def next_row() -> list[str]:
+        head.rows.pop(0)
+        rows = (head.dialect.names(line, lines) for line in lines)
+        return next(cells for cells in rows if any(cells))
+
+    if _has_header(head, clues):
+        return next_row() if is_band(head.rows) else [], next_row()
+    if _is_commented_header(head):
+        first, *others = head.titles.pop()
+        return [], [first.lstrip("# "), *others]
+    return [], []
+
+
+def is_band(rows: list[list[str]]) -> bool:
+    """Whether the first row names groups of columns, and the second the columns themselves."""
+    if len(rows) < 3:
+        return False
+    upper, lower = trimmed(rows[0]), trimmed(rows[1])
+    if len(set(lower[1:])) <= 0.9 * len(lower[1:]) or any(number(c) is not None for c in lower[1:]):
+        return False
+    repeats = len(set(upper[1:])) < min(len(upper[1:]), len(set(lower[1:])))
+    heads_ids = role(lower[0]) in (*_IDS, Role.PATIENT) and len(set(upper) - {""}) < len(lower)
+    return repeats or (heads_ids and lower[0] != rows[2][0] and role(upper[0]) not in _IDS[:1])
+
+
+def _has_header(head: Head, clues: Clues) -> bool:
+    first, *below = head.rows
+    if not below:
+        return number(first[-1], head.dialect.decimal) is None or len(first) == 1
+    if len(first) == head.width - 1 or not first[0]:
+        return True
+    # A label such as "tumor" may open a table that has no header.
+    if clues.is_named(first[0]) or role(first[0]) not in (None, Role.CLINICAL):
+        return True
+    value_of = partial(number, decimal=head.dialect.decimal)
+    pairs = zip(map(value_of, first), map(value_of, below[-1]), strict=False)
+    if any(value is None and other is not None and other == other for value, other in pairs):
+        return True
+    values, last = [*map(value_of, first)], [*map(value_of, below[-1])]
+    if all(value is None for cell, value in zip(first, values, strict=True) if cell):
+        return True
+    words = {cell for cell, value in zip(first, values, strict=True) if value is None}
+    words.difference_update(*below)
+    if any(clues.is_named(word) or (len(word) > 2 and role(word) in _TITLES) for word in words):
+        return True
+    ids = [cell for cell, value in zip(first, values, strict=True) if cell and value is not None]
+    if values[0] is None and len(ids) > 2 and ids[0] == "1" and counts_up(ids):
+        return True
+    # Only integer ids are left to tell from values: nearly all distinct, and known or unlike them.
+    whole = {cell for cell in ids if cell.isdigit()}
+    if len(ids) < 3 or len(whole) <= 0.9 * len(ids):
+        return False
+    fractions = sum(bool(v is not None and math.isfinite(v) and v % 1) for v in last)
+    down = {row[0] for row in head.rows}
+    return 2 * fractions > len(ids) or clues.recognised(whole) > clues.recognised(down)
+
+
+def _is_commented_header(head: Head) -> bool:
+    cells = head.titles[-1] if head.titles else [""]
+    is_names = number(cells[-1]) is None or role(cells[0]) is not None
+    return cells[0].startswith("#") and len(cells) == head.width and is_names

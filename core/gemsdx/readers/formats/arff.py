@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from gemsdx.contracts.reading import DataFile, RawTable
 from gemsdx.data.vocabulary import Role, role
-from gemsdx.readers.fields import separate
-from gemsdx.readers.parsing import read_grid
-from gemsdx.readers.table import Request, Table
-from gemsdx.readers.text import Dialect, Lines
+from gemsdx.readers.layout.clues import Clues
+from gemsdx.readers.parsing import read_cells
+from gemsdx.readers.text import Dialect, Lines, open_lines
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
@@ -22,10 +22,23 @@ def _plain(token: str) -> str:
     return re.sub(r"\\(.)", r"\1", token[1:-1]) if token[0] in "'\"" else token
 
 
-def read(request: Request, lines: Lines) -> Table:
+def _uncommented(line: bytes) -> str:
+    """A line up to its first % outside quotes."""
+    text = line.decode()
+    if "%" in text:
+        text = re.sub(rf"({_QUOTED})|%.*", r"\1", text)
+    return text.strip()
+
+
+def read(file: DataFile) -> RawTable:
+    with open_lines(file.path) as lines:
+        return _read(file, lines)
+
+
+def _read(file: DataFile, lines: Lines) -> RawTable:
     names, kinds = [], []
     for line in lines:
-        text = line.decode().strip()
+        text = _uncommented(line)
         if text.lower().startswith("@data"):
             break
         if match := _ATTRIBUTE.match(text):
@@ -44,16 +57,17 @@ def read(request: Request, lines: Lines) -> Table:
     nominal = [j for j in others if kinds[j].startswith("{")]
     # What a sparse row leaves out is 0, which for a nominal attribute is its first value.
     zeros = [next(iter(_VALUE.findall(kind)), "?") if kind[0] == "{" else "0" for kind in kinds]
-    spelled = [j for j, name in enumerate(names) if request.is_special(name)] + others
+    spelled = Clues(file).spelled(names) + others
     rows = Lines(lines.path, _rows(lines, zeros), start=lines.number + 1)
-    grid = read_grid(rows, Dialect(","), len(names), spelled)
+    grid = read_cells(rows, Dialect(","), len(names), spelled)
 
     ids = next((j for j, name in enumerate(names) if role(name) in (Role.SAMPLE_ID, Role.ID)), None)
-    if request.id_column:
-        ids = request.choose_column(names)
-    samples, skip = (None, []) if ids is None else (grid.column(ids), [ids])
-    about = [j for j in others if j != ids]
-    table = separate(request, "ARFF", grid, names, samples, "rows", (), skip, about)
+    if file.options.id_column:
+        ids = names.index(file.choose(file.options.id_column, names, "attribute"))
+    table = RawTable(grid, names, samples_in="rows", not_genes=others)
+    table.columns = {names[j]: grid.column(j) for j in others if j != ids}
+    if ids is not None:
+        table.samples, table.not_genes = grid.column(ids), [*others, ids]
     named = [j for j in nominal if role(names[j]) is Role.DIAGNOSIS]
     if len(named) == 1 or (not named and len(names) - 1 in nominal):
         at = named[0] if named else -1
@@ -65,13 +79,12 @@ def read(request: Request, lines: Lines) -> Table:
 def _rows(lines: Lines, zeros: list[str]) -> Iterator[bytes]:
     """Each line as plain CSV."""
     for line in lines:
-        if line.lstrip().startswith(b"%"):
-            yield b""
-        elif not re.search(rb"""['"{%\t]""", line):
+        # Commas, tabs and spaces all separate values.
+        if not re.search(rb"""['"{%\t]""", line) and line.count(b",") == len(zeros) - 1:
             yield line
         else:
-            text = line.decode().strip()
-            tokens = _VALUE.findall(re.sub(r",\s*\{[^{}]*\}$|\s%[^'\"]*$", "", text))
+            text = _uncommented(line)
+            tokens = _VALUE.findall(re.sub(r"(?<=\S)[,\s]+\{[^{}]*\}$", "", text))  # a row's weight
             if text.startswith("{"):
                 given = dict(zip(tokens[::2], tokens[1::2], strict=False))
                 tokens = [given.pop(str(j), zero) for j, zero in enumerate(zeros)]

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from gemsdx.arrays import Floats
+from gemsdx.contracts.reading import DataFile, HeadedTable
+from gemsdx.data.cells import Cells
 from gemsdx.data.vocabulary import tidy
 from gemsdx.readers import limits
-from gemsdx.readers.grid import Grid
-from gemsdx.readers.layout import arrange
-from gemsdx.readers.table import Request, Table
+from gemsdx.readers.layout.clues import Clues
+from gemsdx.readers.text import open_bytes
 
 
-def read(request: Request) -> Table:
+def read(file: DataFile) -> HeadedTable:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    with pq.ParquetFile(request.path) as file:
-        limits.check_shape(request.path, file.metadata.num_rows, file.metadata.num_columns)
-        frame = file.read()
+    with open_bytes(file.path) as content, pq.ParquetFile(content) as store:
+        limits.check_shape(file.path, store.metadata.num_rows, store.metadata.num_columns)
+        frame = store.read()
+    clues = Clues(file)
     names = frame.column_names
     # pandas stores its index last, and that is where the ids are.
     index = (frame.schema.pandas_metadata or {}).get("index_columns", [])
@@ -26,7 +28,7 @@ def read(request: Request) -> Table:
     for name, j in zip(header, order, strict=True):
         column = frame.column(j)
         kind = column.type
-        exact = pa.types.is_integer(kind) and request.is_special(name)
+        exact = pa.types.is_integer(kind) and clues.is_spelled(name)
         numeric = pa.types.is_floating(kind) or pa.types.is_integer(kind)
         if (numeric or pa.types.is_decimal(kind)) and not exact:
             columns.append(column.cast(pa.float64(), safe=False).to_numpy())
@@ -38,4 +40,4 @@ def read(request: Request) -> Table:
         if (span["name"] or ids.start) and len(ids) == frame.num_rows:
             header.insert(0, tidy(str(span["name"] or "")))
             columns.insert(0, [*map(str, ids)])
-    return arrange(request, "Parquet", header, Grid.of_columns(columns, frame.num_rows))
+    return HeadedTable(header, Cells.of_columns(columns, frame.num_rows))

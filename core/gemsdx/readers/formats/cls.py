@@ -11,7 +11,12 @@ def read(lines: Lines) -> tuple[list[str], list[str]]:
     """Each sample's class name, and notes."""
     rows = [tidy(line.decode()) for line in lines if line.strip()]
     if rows and rows[0].lower().startswith("#numeric"):
-        raise lines.error("this CLS file holds a continuous trait. Give one with classes.", 1)
+        traits = [i for i, row in enumerate(rows) if row.startswith("#")][1:]
+        if len(traits) != 1:
+            raise lines.error(
+                "a numeric CLS file must hold one trait here. Keep the one to predict."
+            )
+        return [word for row in rows[traits[0] + 1 :] for word in row.split()], []
     sizes = rows[0].split() if rows else []
     if len(rows) < 2 or len(sizes) < 2 or not all(size.isdecimal() for size in sizes):
         raise lines.error("a CLS file begins with its numbers of samples and classes, and 1.", 1)

@@ -101,7 +101,7 @@ def undeclared_patients(
 
 
 def join_patients(data: Dataset) -> Dataset:
-    """Name the patients that barcodes show, and put copies into one of the user's folds."""
+    """Name the patients that barcodes show, and put identical samples into one given fold."""
     names, notes = np.array(data.samples), list(data.notes)
     groups, folds = data.groups, data.folds
     if barcoded := data.barcoded:
@@ -114,7 +114,12 @@ def join_patients(data: Dataset) -> Dataset:
     if folds is not None:
         folds = folds.copy()
         for copies in (copies for copies in data.copies if len(set(folds[copies])) > 1):
+            # Near-copies are a judgement, for which the user's split is not redrawn.
+            if not all(np.array_equal(data.X[i], data.X[copies[0]], True) for i in copies):
+                continue
             trains = [i for i in copies if part_of_split(folds[i]) == "train"]
             fold = folds[data.patients == data.patients[copies[0]]] = folds[(trains or copies)[0]]
-            notes.append(f"Put {listed(names[copies])} into the fold '{fold}', as they are copies.")
+            notes.append(
+                f"Put {listed(names[copies])} into the fold '{fold}', as they are identical."
+            )
     return data.replace(groups=groups, folds=folds, notes=notes)

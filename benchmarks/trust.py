@@ -10,9 +10,9 @@ import numpy as np
 
 import gemsdx
 from common import DATA, QUICK, SETS, load, publish, table
-from gemsdx import simulate, trust
+from gemsdx import simulate
 from gemsdx.catalog.discovery import catalog
-from gemsdx.outcomes.classes.calling import CALLED, STATUSES, UNFAMILIAR
+from gemsdx.trust.calling import CALLED, STATUSES, UNFAMILIAR
 
 SEEDS = range(1 if QUICK else 5)
 
@@ -23,7 +23,7 @@ def percent(value):
 
 def built(data, **settings):
     """A function that calls another table's samples, by the default study's model of this one."""
-    caller = trust.caller(gemsdx.search(data, gemsdx.Study(task="build", **settings)))
+    caller = gemsdx.search(data, gemsdx.Study(task="build", **settings)).caller
 
     def call(X):
         calls = caller(X[:, caller.model.inputs])

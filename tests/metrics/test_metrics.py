@@ -60,7 +60,7 @@ def test_auc_and_log_loss_equal_scikit_learn(seed, classes):
     assert METRICS["auc"](predictions(shares, p.truth))[1] == pytest.approx(
         oracle.roc_auc_score(p.truth, given_to_oracle, multi_class="ovo")
     )
-    calibrated = softmax(p.scores[1] * p.sharpness[1, 0], axis=1)
+    calibrated = softmax(p.scores[1] * p.inverse_temperature[1, 0], axis=1)
     assert METRICS["log-loss"](p)[1] == pytest.approx(oracle.log_loss(p.truth, calibrated))
 
 

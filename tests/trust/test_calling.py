@@ -6,10 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gemsdx
-from gemsdx import simulate, trust
-from gemsdx.outcomes.classes.calling import AMBIGUOUS, CALLED, CAUSES, UNFAMILIAR, Rule
+from gemsdx import simulate
+from gemsdx.outcomes.classes.calling import ClassRule
 from gemsdx.trust import conformal
-from gemsdx.trust.novelty import Limits
+from gemsdx.trust.calling import AMBIGUOUS, CALLED, UNFAMILIAR, Evidence
+from gemsdx.trust.limits import CAUSES, Limits
+from gemsdx.trust.novelty import DISTANCE
 from support import cohort, shared
 
 PANEL = {
@@ -20,7 +22,7 @@ PANEL = {
 
 
 def build(data, **study):
-    caller = trust.caller(gemsdx.search(data, gemsdx.Study(**{"task": "build"} | study)))
+    caller = gemsdx.search(data, gemsdx.Study(**{"task": "build"} | study)).caller
     return lambda X: caller(X[:, caller.model.inputs])
 
 
@@ -161,7 +163,7 @@ def test_an_outer_fold_is_called_as_the_model_of_its_training_samples_would(gaps
     result = gemsdx.search(data, gemsdx.Study(design={"outer": 5}, **PANEL))
     fold = result.folds[0].fold
     study = gemsdx.Study(design={"outer": 4}, task="build", **PANEL)
-    caller = trust.caller(gemsdx.search(data.take(fold.train), study))
+    caller = gemsdx.search(data.take(fold.train), study).caller
     expected = caller(data.X[np.ix_(fold.test, caller.model.inputs)])
     for name in ("probabilities", "plausible", "status", "novelty", "undecided"):
         got = getattr(result.assessment.outer, name)[: len(fold.test)]
@@ -197,12 +199,12 @@ def test_an_outer_fold_is_called_as_the_model_of_its_training_samples_would(gaps
 def test_tiny_and_lopsided_designs_are_assessed(extra, study):
     X = cohort(12, 20).X
     X[:, 3], X[0, 5] = 1.0, np.nan
-    clinical = {"columns": {"age": np.arange(12.0)}, "source": {"covariates": ["age"]}}
+    clinical = {"columns": {"age": np.arange(12.0)}, "covariates": ["age"]}
     data = gemsdx.Dataset(X, list("aaaaaabbbbbb"), **extra, **clinical)
     result = gemsdx.search(data, gemsdx.Study(**study))
     json.dumps(result.assessment.to_dict(), allow_nan=False)
     assert "nan" not in " ".join(result.assessment.sentences)
-    caller = trust.caller(result)
+    caller = result.caller
     for calls in (result.assessment.outer, caller(X[:, caller.model.inputs])):
         assert calls.probabilities.sum(axis=1) == pytest.approx(1)
         assert calls.plausible.any(axis=1).all()
@@ -211,7 +213,7 @@ def test_tiny_and_lopsided_designs_are_assessed(extra, study):
 
 def test_an_estimate_alone_has_no_caller():
     with pytest.raises(gemsdx.GemsError, match="built no model"):
-        trust.caller(gemsdx.search(cohort(), gemsdx.Study(task="estimate")))
+        _ = gemsdx.search(cohort(), gemsdx.Study(task="estimate")).caller
 
 
 def test_khans_foreign_samples_are_not_called():
@@ -229,9 +231,9 @@ def test_nearly_all_of_a_well_separated_cohort_is_called():
 
 
 def test_an_odd_sample_needs_a_wider_lead():
-    limits = Limits(np.zeros(5), np.ones(5), typical=0.4)
-    rule = Rule(1.0, np.zeros(2), np.zeros(2), np.full(2, 0.5), limits, coverage=0.9)
+    limits = Limits(np.zeros(8), np.ones(8), np.ones(8), typical=0.4)
+    rule = ClassRule(limits, 1.0, np.zeros(2), np.zeros(2), np.full(2, 0.5), coverage=0.9)
     leads, oddness = np.array([1.0, 4.3, 4.5, 50]), np.array([0.3, 0.8, 0.8, 1.1])
-    calls = rule.call(np.outer(leads, [1, 0]), np.outer(oddness, [0, 0, 0, 1, 0]))
+    calls = rule.call(Evidence(np.outer(leads, [1, 0]), np.outer(oddness, np.eye(8)[DISTANCE])))
     # At twice the typical oddness, the lead must be twice log(0.9 / 0.1), which is 4.39.
     assert calls.status.tolist() == [CALLED, AMBIGUOUS, CALLED, UNFAMILIAR]

@@ -59,7 +59,7 @@ def test_a_batch_that_predicts_the_diagnosis():
 
 def test_copies_of_a_few_patients_are_no_evidence():
     patients = np.arange(4).repeat(20)
-    X = cohort(4, classes=2).X[patients] + patients[:, None] % 2 + cohort(80).X / 10
+    X = patients[:, None] % 2 + cohort(80).X
     data = gemsdx.Dataset(X, patients % 2, batches=patients % 2)
     assert list(checks.batch(data))
     grouped = data.replace(groups=patients)
@@ -87,7 +87,7 @@ def test_a_column_that_gives_the_label_away(column):
 def test_a_covariate_that_gives_the_label_away():
     data = cohort(60)
     columns = {"code": data.codes, "age": np.arange(60.0), "sex": np.array(list("mf" * 30))}
-    (check,) = checks.giveaways(data.replace(columns=columns, source={"covariates": list(columns)}))
+    (check,) = checks.giveaways(data.replace(columns=columns, covariates=list(columns)))
     assert check.subjects == ["code"]
 
 

@@ -8,12 +8,12 @@ from scipy import stats
 
 import gemsdx
 from gemsdx.catalog.discovery import catalog
-from gemsdx.trust.intervals import Resampler
+from gemsdx.outcomes.classes.resampling import ClassResampler
 from support import cohort
 
 
 def plain(n):
-    return Resampler(np.arange(n), np.arange(n), seed=0, crossed=False)
+    return ClassResampler(np.arange(n), np.arange(n), seed=0, crossed=False)
 
 
 def predictions(scores, truth):
@@ -23,9 +23,7 @@ def predictions(scores, truth):
 
 def ends(name, stated, resampler):
     metric = catalog().find("metrics", name)
-    return resampler.metric(
-        metric, metric.function(stated)[0], [stated], resampler.tables([stated])
-    )
+    return resampler.ends(metric, metric.function(stated)[0], [stated])
 
 
 @given(st.integers(20, 200), st.floats(0, 1))
@@ -48,7 +46,7 @@ def test_a_perfect_class_gets_the_interval_of_its_own_size():
 
 def test_copies_of_a_patient_add_no_certainty():
     right = np.arange(40) < 30
-    copies = Resampler(np.arange(40).repeat(5), np.arange(200), seed=0, crossed=False)
+    copies = ClassResampler(np.arange(40).repeat(5), np.arange(200), seed=0, crossed=False)
     once = plain(40).share(np.arange(40), right)
     assert copies.share(np.arange(200), right.repeat(5)) == pytest.approx(once, abs=1e-5)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gemsdx
-from gemsdx.outcomes.classes import covariates
+from gemsdx.trust import covariates
 from support import cohort
 
 FOLDS = np.arange(60) % 5
@@ -20,7 +20,7 @@ def said(data, study, monkeypatch):
     regress, regressed = covariates.regress, {}
 
     def recorded(plan, task):
-        return regressed.setdefault(FOLDS[task[1][0]], regress(plan, task))
+        return regressed.setdefault((FOLDS[task[2].fold.test[0]], task[3]), regress(plan, task))
 
     with monkeypatch.context() as patch:
         patch.setattr(covariates, "regress", recorded)
@@ -30,7 +30,7 @@ def said(data, study, monkeypatch):
         [
             *(part[FOLDS[found.rows] == fold][:3] * 1.0 for part in found.outer),
             found.fold_genes[fold].columns,
-            regressed[fold][:, :3],
+            *(regressed[fold, both].scores[:, :3] for both in (False, True)),
         ]
         for fold in range(5)
     ]
@@ -49,7 +49,7 @@ def said(data, study, monkeypatch):
 def test_a_fold_learns_nothing_from_its_test_samples(settings, fold, gaps, monkeypatch):
     rng = np.random.default_rng(0)
     age = rng.normal(60, 10, 60)
-    clinical = {"columns": {"age": age}, "source": {"covariates": ["age"]}}
+    clinical = {"columns": {"age": age}, "covariates": ["age"]}
     data = cohort(60, 40, classes=2, effect=0.9, folds=FOLDS, **clinical)
     if gaps:
         data.X[::4, :3] = np.nan

@@ -6,7 +6,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, precision_score, recall_score
 
 import gemsdx
-from gemsdx import trust
 from gemsdx.outcomes.classes import binary, operating
 from support import cohort
 
@@ -21,8 +20,8 @@ def held_out(margins, truth):
 @pytest.mark.parametrize(
     ("classes", "settings", "message"),
     [
-        (2, {"sensitivity": 0.9}, "Set positive to one of: type0, type1"),
-        (2, {"prevalence": 0.1}, "Set positive"),
+        (2, {"sensitivity": 0.9}, "Set `positive=` to one of: type0, type1"),
+        (2, {"prevalence": 0.1}, "Set `positive=`"),
         (2, {"positive": "typ1"}, "Did you mean 'type1'"),
         (3, {"positive": "type1"}, "needs two classes"),
     ],
@@ -46,7 +45,8 @@ def test_the_threshold_reaches_the_target_and_wastes_no_control(seed, target, de
     study = gemsdx.Study(positive="sick", sensitivity=target)
     above = margins + operating.offsets(study, CLASSES, held_out(margins, truth))[1] > 0
     assert above[truth == 1].mean() >= target
-    needed = np.sort(margins[truth == 1])[max(int(41 * (1 - target) + 1e-9), 1) - 1]
+    needed = np.quantile(margins[truth == 1], 1 - target, method="weibull")
+    needed = min(needed, np.sort(margins[truth == 1])[int(40 * (1 - target) + 1e-9)]) - 1e-6
     assert (margins[above & (truth == 0)] >= needed).all()
 
 
@@ -88,7 +88,7 @@ def test_the_model_keeps_the_target_sensitivity_on_new_patients(screening):
     usual, result = search(data), search(data, sensitivity=0.9)
     assert usual.assessment.binary.metrics["sensitivity"].value < 0.6
     assert result.metrics["log-loss"] == pytest.approx(usual.metrics["log-loss"])
-    caller = trust.caller(result)
+    caller = result.caller
     X = new.X[:, caller.model.inputs]
     prediction = caller.model.classes[caller(X).prediction]
     assert (prediction == result.model.predict(X)).all()
@@ -109,7 +109,7 @@ def test_the_model_keeps_the_target_sensitivity_on_new_patients(screening):
 def test_probabilities_and_predictive_values_are_at_the_prevalence(screening):
     data, new = screening
     result = search(data, prevalence=0.6)
-    caller = trust.caller(result)
+    caller = result.caller
     calls = caller(new.X[:, caller.model.inputs])
     assert (calls.prediction == calls.probabilities.argmax(axis=1)).all()
     weights = np.where(new.y == "sick", 0.6 / 0.2, 0.4 / 0.8)

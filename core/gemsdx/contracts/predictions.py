@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 
-from gemsdx.arrays import Array, Bools, Floats, Ints
+from gemsdx.arrays import Array, Bools, Floats, Ints, Labels
 from gemsdx.caching import once
 from gemsdx.numerics.jit import jit
 
@@ -15,45 +16,85 @@ SMALLEST_PROBABILITY = 1e-15
 
 
 class Predictions:
-    """`scores` is configurations x samples x classes; the others have one value a sample.
+    """What a metric is computed from.
 
-    `rows` are the samples' places in the dataset, and samples with one `fold` number were scored
-    by one fitted model. `sharpness` (1 / temperature) and `offsets` (the operating point) come
-    from other samples when these are outer predictions; inner predictions fit their own sharpness.
+    Parameters
+    ----------
+    scores : ndarray
+        Configurations x samples x outputs: a score for each class, or else one column, which is
+        the predicted value or rises with the risk.
+    truth : ndarray
+        Each sample's class as a column of `scores`, its value, or its time.
+    fold : ndarray of int
+        Samples with one number were scored by one fitted model.
+    rows : ndarray of int
+        The samples' places in the dataset.
+    inverse_temperature, offsets : ndarray, optional
+        For classes, the calibration and the operating point that other samples gave. Without
+        them the predictions are calibrated on themselves.
+    events, horizons : ndarray, optional
+        For survival, which times ended in the event, and the times of interest. The
+        `probabilities` are then the chances of being event-free at each of those.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import gemsdx
+    >>> scores = np.array([[[2.0, 0], [0, 1], [3, 1]]])
+    >>> found = gemsdx.Predictions(scores, np.array([0, 1, 1]), np.zeros(3, int), np.arange(3))
+    >>> found.predicted.tolist(), found.confusion.tolist()
+    ([[0, 1, 0]], [[[1, 0], [1, 1]]])
     """
 
     def __init__(
         self,
         scores: Floats,
-        truth: Ints,
+        truth: Labels,
         fold: Ints,
         rows: Ints,
-        sharpness: Floats | None = None,
+        inverse_temperature: Floats | None = None,
         offsets: Floats | None = None,
+        *,
+        events: Bools | None = None,
+        horizons: Floats | None = None,
     ) -> None:
         self.scores, self.truth, self.fold, self.rows = scores, truth, fold, rows
-        self._sharpness, self.offsets = sharpness, offsets
+        self._inverse_temperature, self.offsets = inverse_temperature, offsets
+        self.events: Bools = np.ones(len(truth), bool) if events is None else events
+        self.horizons: Floats = np.zeros(0) if horizons is None else horizons
 
     @classmethod
-    def pooled(cls, scores: Sequence[Floats], rows: Sequence[Ints], codes: Ints) -> Predictions:
-        """Join the folds' scores; `codes` are the whole dataset's diagnoses."""
+    def pooled(
+        cls,
+        scores: Sequence[Floats],
+        rows: Sequence[Ints],
+        truth: Labels,
+        events: Bools | None = None,
+        horizons: Floats | None = None,
+    ) -> Self:
+        """Join the folds' scores; `truth` and `events` are the whole dataset's."""
         samples = np.concatenate(rows)
         fold = np.repeat(np.arange(len(rows)), [len(part) for part in rows])
-        return cls(np.concatenate(scores, axis=1), codes[samples], fold, samples)
+        joined, own = np.concatenate(scores, axis=1), None if events is None else events[samples]
+        return cls(joined, truth[samples], fold, samples, events=own, horizons=horizons)
 
-    def of(self, configuration: int) -> Predictions:
+    def of(self, configuration: int) -> Self:
         """One configuration's predictions, still with the leading axis."""
-        return Predictions(self.scores[[configuration]], self.truth, self.fold, self.rows)
+        known = self.truth, self.fold, self.rows
+        scores = self.scores[[configuration]]
+        return type(self)(scores, *known, events=self.events, horizons=self.horizons)
 
-    def take(self, samples: Ints | Bools) -> Predictions:
-        """Some of the samples, or a resample of them."""
-        return Predictions(
+    def take(self, samples: Ints | Bools) -> Self:
+        """Some of the samples, or a resample of them, with the calibration that all of them had."""
+        return type(self)(
             self.scores[:, samples],
             self.truth[samples],
             self.fold[samples],
             self.rows[samples],
-            self.sharpness[:, samples],
+            self.inverse_temperature[:, samples] if self.scores.shape[2] > 1 else None,
             None if self.offsets is None else self.offsets[samples],
+            events=self.events[samples],
+            horizons=self.horizons,
         )
 
     @once
@@ -71,12 +112,16 @@ class Predictions:
         return np.bincount(cells.ravel(), minlength=count * k * k).reshape(count, k, k)
 
     @once
-    def sharpness(self) -> Floats:
+    def inverse_temperature(self) -> Floats:
         """Configurations x samples: the factor that turns scores into logits."""
-        if self._sharpness is not None:
-            return self._sharpness
-        fitted = fit_sharpness(np.ascontiguousarray(self.scores), self.truth)
+        if self._inverse_temperature is not None:
+            return self._inverse_temperature
+        fitted = fit_inverse_temperature(np.ascontiguousarray(self.scores), self.truth)
         return np.repeat(fitted[:, None], len(self.truth), axis=1)
+
+    @property
+    def sharpness(self) -> Floats:  # TEMPORARY
+        return self.inverse_temperature
 
     @once
     def probabilities(self) -> Floats:
@@ -84,19 +129,19 @@ class Predictions:
 
         An operating point moves the decision, not the chance of the disease in this cohort.
         """
-        shares: Floats = calibrated(self.scores, self.sharpness[:, :, None])
+        shares: Floats = calibrated(self.scores, self.inverse_temperature[:, :, None])
         return shares
 
 
-def calibrated(scores: Array, sharpness: Array) -> Array:
-    """The softmax of scores times their sharpness, over the last axis."""
+def calibrated(scores: Array, inverse_temperature: Array) -> Array:
+    """The softmax of scores over their temperature, over the last axis."""
     xp = scores.__array_namespace__()
-    odds = xp.exp((scores - xp.max(scores, axis=-1, keepdims=True)) * sharpness)
+    odds = xp.exp((scores - xp.max(scores, axis=-1, keepdims=True)) * inverse_temperature)
     return odds / xp.sum(odds, axis=-1, keepdims=True)
 
 
 @jit
-def fit_sharpness(scores: Floats, truth: Ints) -> Floats:
+def fit_inverse_temperature(scores: Floats, truth: Ints) -> Floats:
     """For each configuration, the positive factor whose softmax has the least cross-entropy.
 
     As in Platt's scaling, the targets give 1 / (n + 2) of their weight to the wrong classes, so
@@ -150,3 +195,6 @@ def _match_expected_gap(gaps: Floats, target: float, unit: float) -> float:
             break
         factor = factor - step if low < factor - step < high else np.sqrt(low * high)
     return factor
+
+
+fit_sharpness = fit_inverse_temperature  # TEMPORARY

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betainc, chdtrc, gammaln, ndtr
 
-from gemsdx.arrays import Bools, Floats, Ints
+from gemsdx.arrays import Bools, Floats, Ints, Labels
 from gemsdx.data.dataset import Dataset
-from gemsdx.errors import listed
-from gemsdx.trust.conformal import class_sizes, fewest_patients
-
-if TYPE_CHECKING:
-    from gemsdx.result import Result
+from gemsdx.errors import listed, setting
 
 # A check fires on an effect that is both large and, after all the comparisons made, this unlikely.
 _CHANCE = 0.01
@@ -24,32 +21,68 @@ _BATCH_ASSOCIATION = 0.3
 _GIVEAWAY_SHARE, _CODE_SHARE = 0.98, 0.7
 # Real markers come in families: a column stands out if it has 4 times the F of the fifth best.
 _RIVALS = 5
-_FEW_PATIENTS = 10
 
 
 class Check(NamedTuple):
-    """A check that fired, and the quantities, columns, classes or samples that it is about."""
+    """A check that fired, and the quantities, columns, classes or samples that it is about.
+
+    `anonymous` is the message without the ids of samples.
+    """
 
     name: str
     message: str
     subjects: list[str]
+    anonymous: str
 
 
-def run_checks(result: Result) -> list[Check]:
-    """The checks that fire, gravest first."""
-    data = result.data
-    return [
-        *giveaways(data),
-        *batch(data),
-        *technical(data),
-        *small_classes(data, result.study.coverage),
-        *misclassified(result),
-    ]
+def check(name: str, message: str, subjects: list[str]) -> Check:
+    """A check whose message names no sample."""
+    return Check(name, message, subjects, message)
 
 
-def _independent(data: Dataset) -> Ints:
-    """One sample for each patient and diagnosis, since a test must not count a patient twice."""
-    return np.unique(data.patients * len(data.classes) + data.codes, return_index=True)[1]
+class Division(NamedTuple):
+    """The outcome as groups: their `names`, and the `codes` of one sample for each patient and
+    group, since a test must not count a patient twice. Those samples are the `rows`."""
+
+    names: Labels
+    rows: Ints
+    codes: Ints
+
+
+def _divisions(data: Dataset) -> Iterator[Division]:
+    """The classes; or else the upper and lower half of the numbers, and who had the event."""
+    found = []
+    if data.outcome == "classes":
+        found.append((data.classes, data.codes))
+    elif data.y is not None:
+        words = ["low values", "high values"]
+        if data.events is not None:
+            words = ["short times", "long times"]
+            found.append((np.array(["censored patients", "those with the event"]), data.events * 1))
+        found.append((np.array(words), (data.y > np.median(data.y)) * 1))
+    for names, codes in found:
+        rows = np.unique(data.patients * len(names) + codes, return_index=True)[1]
+        if np.ptp(codes):
+            yield Division(names, rows, codes[rows])
+
+
+def _noun(data: Dataset) -> str:
+    return "diagnosis" if data.outcome == "classes" else "outcome"
+
+
+def copies(data: Dataset) -> Iterator[Check]:
+    """Samples whose values show them to be one patient, though no group says so."""
+    groups = np.arange(len(data.X)) if data.groups is None else data.groups
+    found = [each for each in data.copies if len(set(groups[each].tolist())) > 1]
+    if found:
+        names = [[data.samples[i] for i in each] for each in found]
+        finding = (
+            f"{sum(map(len, found)):,} samples are copies or near-copies of each other, as when a "
+            "patient is measured again. Each set was counted as one patient and kept in one fold"
+        )
+        sets = listed((" = ".join(each) for each in names), 4)
+        subjects = [name for each in names for name in each]
+        yield Check("copies", f"{finding}: {sets}.", subjects, f"{finding}.")
 
 
 def _quantities(X: Floats) -> dict[str, Floats]:
@@ -66,11 +99,10 @@ def _quantities(X: Floats) -> dict[str, Floats]:
 
 def technical(data: Dataset) -> Iterator[Check]:
     """A quantity that reflects how a sample was processed separates some classes from the rest."""
-    rows, k = _independent(data), len(data.classes)
-    codes, sizes = data.codes[rows], np.bincount(data.codes[rows])
     found = []
     quantities = _quantities(data.X)
-    for name, values in quantities.items():
+    for (groups, rows, codes), (name, values) in product(_divisions(data), quantities.items()):
+        k, sizes = len(groups), np.bincount(codes)
         ordered = np.sort(values[rows])
         ranks = (
             ordered.searchsorted(values[rows]) + ordered.searchsorted(values[rows], "right") + 1
@@ -87,61 +119,102 @@ def technical(data: Dataset) -> Iterator[Check]:
         fired = (auc >= _TECHNICAL_AUC) & (ndtr(-z) * tried * len(quantities) < _CHANCE)
         if fired.any():
             cut = int(np.where(fired, z, 0).argmax())
-            found.append((auc[cut], name, np.sort(order[: cut + 1]), np.sort(order[cut + 1 :])))
+            sides = (groups[np.sort(side)] for side in np.split(order, [cut + 1]))
+            found.append((auc[cut], name, *sides))
     if found:
         best, name, low, high = found[0]
-        others = "".join(f" Its {other} separates classes too." for _, other, _, _ in found[1:])
-        yield Check(
+        others = "".join(f" Its {other} does so too." for _, other, _, _ in found[1:])
+        yield check(
             "technical",
-            f"A sample's {name} alone separates {listed(data.classes[low])} from "
-            f"{listed(data.classes[high])} (AUC {best:.3f}).{others} If they were processed "
+            f"A sample's {name} alone separates {listed(low)} from "
+            f"{listed(high)} (AUC {best:.3f}).{others} If they were processed "
             "apart, the model may have learned the processing and not the disease. Normalize "
             "each sample, and validate on samples that were processed together.",
             [each[1] for each in found],
         )
 
 
+class Confounder(NamedTuple):
+    """A batch `column` that is associated with the outcome (Cramér's V, corrected for bias).
+
+    Each batch's commonest group is `right` for that share of patients, and the commonest of all
+    for the `usual` share. The declared batches have the column None.
+    """
+
+    column: str | None
+    batches: list[str]
+    association: float
+    right: float
+    usual: float
+
+    @property
+    def label(self) -> str:
+        """For a sentence."""
+        return "the batch" if self.column is None else f"the column '{self.column}'"
+
+
+def confounders(data: Dataset) -> list[Confounder]:
+    """Among the declared batches and the columns that are named like batches, strongest first."""
+    columns: dict[str | None, Labels] = {} if data.batches is None else {None: data.batches}
+    for name in data.batch_columns:
+        values = data.columns[name].astype(str)
+        if data.batches is None or not np.array_equal(values, data.batches.astype(str)):
+            columns[name] = values
+    found: dict[str | None, Confounder] = {}
+    for (groups, rows, codes), column in product(_divisions(data), columns):
+        names, batches = np.unique(columns[column][rows], return_inverse=True)
+        counts = np.zeros((len(names), len(groups)))
+        np.add.at(counts, (batches, codes), 1 / len(rows))
+        expected = np.outer(counts.sum(axis=1), counts.sum(axis=0))
+        chi2 = len(rows) * ((counts - expected) ** 2 / expected).sum()
+        freedom = (len(names) - 1) * (len(groups) - 1)
+        if freedom and chdtrc(freedom, chi2) < _CHANCE:
+            association = np.sqrt((chi2 - freedom) / len(rows) / (min(counts.shape) - 1))
+            if association >= _BATCH_ASSOCIATION:
+                shares = counts.max(axis=1).sum(), counts.sum(axis=0).max()
+                each = Confounder(column, list(map(str, names)), association, *shares)
+                found.setdefault(column, each)
+    return sorted(found.values(), key=lambda each: -each.association)
+
+
 def batch(data: Dataset) -> Iterator[Check]:
-    """The declared batches are associated with the diagnosis (Cramér's V, corrected for bias)."""
-    if data.batches is None:
-        return
-    rows = _independent(data)
-    names, batches = np.unique(data.batches[rows], return_inverse=True)
-    counts = np.zeros((len(names), len(data.classes)))
-    np.add.at(counts, (batches, data.codes[rows]), 1)
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / len(rows)
-    chi2, freedom = ((counts - expected) ** 2 / expected).sum(), np.prod(np.array(counts.shape) - 1)
-    if not freedom or chdtrc(freedom, chi2) >= _CHANCE:
-        return
-    association = np.sqrt((chi2 - freedom) / len(rows) / (min(counts.shape) - 1))
-    if association >= _BATCH_ASSOCIATION:
-        yield Check(
+    """A batch predicts the outcome."""
+    for found in confounders(data):
+        remedy = setting("outer", "batch")
+        if found.column is not None:
+            remedy = f"{setting('batch', found.column)} and {remedy}"
+        shares = (
+            f": each batch's commonest class is right for {found.right:.0%} of patients, against "
+            f"{found.usual:.0%} for the commonest overall"
+        )
+        yield check(
             "batch",
-            f"The batch predicts the diagnosis (Cramér's V {association:.2f}): each batch's "
-            f"commonest class is right for {counts.max(axis=1).sum() / len(rows):.0%} of patients, "
-            f"against {counts.sum(axis=0).max() / len(rows):.0%} for the commonest overall. The "
-            'model may have learned the batch. Validate with outer = "batch".',
-            [str(name) for name in names],
+            f"T{found.label[1:]} predicts the {_noun(data)} (Cramér's V {found.association:.2f})"
+            f"{shares if data.outcome == 'classes' else ''}. The model may have learned the batch. "
+            f"Validate with {remedy}.",
+            found.batches,
         )
 
 
 def giveaways(data: Dataset) -> Iterator[Check]:
-    """A gene or a numeric covariate is the diagnosis in another form."""
-    covariates = [
-        c for c in data.source.get("covariates") or [] if data.columns[c].dtype.kind in "fiu"
-    ]
-    rows = _independent(data)
-    found = [data.genes[j] for j in _telling(data.X, rows, data.codes[rows])]
-    if covariates:
-        values = np.column_stack([data.columns[name] for name in covariates]).astype(float)
-        found += [covariates[j] for j in _telling(values, rows, data.codes[rows])]
+    """A gene or a numeric clinical column is the outcome in another form."""
+    clinical = dict.fromkeys([*data.covariates, *data.clinical])
+    numeric = [name for name in clinical if data.columns[name].dtype.kind in "fiu"]
+    tables = [(data.genes, data.X)]
+    if numeric:
+        tables.append((numeric, np.column_stack([data.columns[c] for c in numeric]).astype(float)))
+    found = {
+        names[j]: None
+        for (_, rows, codes), (names, values) in product(_divisions(data), tables)
+        for j in _telling(values, rows, codes)
+    }
     if found:
-        yield Check(
+        yield check(
             "giveaway",
-            f"The diagnosis can be read from a single column: {listed(found)}. Unless that is a "
-            "real marker, measured without knowing the diagnosis, the estimate means nothing. "
-            "Leave it out with --exclude.",
-            found,
+            f"The {_noun(data)} can be read from a single column: {listed(found)}. Unless that is "
+            f"a real marker, measured without knowing the {_noun(data)}, the estimate means "
+            f"nothing. Leave it out with {setting('exclude')}.",
+            list(found),
         )
 
 
@@ -174,52 +247,3 @@ def _separation(parts: list[Floats]) -> tuple[Floats, Ints, Bools, Bools]:
     coded = (span <= len(parts)) & ~(np.vstack([low, high]) % 1 > 0).any(axis=0)
     coded[coded] = ~np.any([(part[:, coded] % 1 > 0).any(axis=0) for part in parts], axis=0)
     return share, n, coded, np.asarray((low[1:] > high[:-1]).all(axis=0))
-
-
-def small_classes(data: Dataset, coverage: float) -> Iterator[Check]:
-    """Classes with too few patients for their sensitivity or their coverage to mean much."""
-    sizes = class_sizes(data.codes, data.patients, len(data.classes))
-    small = np.flatnonzero(sizes < _FEW_PATIENTS)
-    if len(small):
-        promise = f" Their plausible sets cannot promise {coverage:.0%} class by class."
-        yield Check(
-            "small-classes",
-            f"Classes with fewer than {_FEW_PATIENTS} patients are too small to judge: "
-            f"{listed(f'{data.classes[c]} ({sizes[c]})' for c in small)}."
-            f"{promise if sizes.min() < fewest_patients(coverage) else ''} "
-            "Add patients, or merge classes.",
-            [str(name) for name in data.classes[small]],
-        )
-
-
-def misclassified(result: Result) -> Iterator[Check]:
-    """Samples that nearly every model gets wrong.
-
-    One or two repeats say little, so there the inner loops' models count too, and the recorded
-    diagnosis must also have been improbable. The errors that a threshold makes on purpose do not
-    count.
-    """
-    repeated = len(result.outer) >= 3
-    judged = result.outer + ([] if repeated else [each.choice.held_out for each in result.folds])
-    tests, errors, belief = np.zeros((3, len(result.data.X)))
-    for each in judged:
-        np.add.at(tests, each.rows, 1)
-        np.add.at(errors, each.rows, each.scores[0].argmax(axis=1) != each.truth)
-        np.add.at(belief, each.rows, each.probabilities[0, np.arange(len(each.rows)), each.truth])
-    wrong = (tests >= 3) & (errors >= 0.8 * tests)
-    if not repeated:
-        wrong &= belief < 0.1 * tests / len(result.data.classes)
-    rows = np.flatnonzero(wrong)
-    if len(rows):
-        names = [result.data.samples[i] for i in rows[np.argsort(belief[rows] / tests[rows])]]
-        how = (
-            "in nearly every repeat"
-            if repeated
-            else "firmly, by nearly every model that tested them"
-        )
-        yield Check(
-            "misclassified",
-            f"These samples were misclassified {how}: {listed(names)}. Check their labels and "
-            "quality, but do not drop a sample only for this: that inflates the estimate.",
-            names,
-        )

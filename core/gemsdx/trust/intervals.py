@@ -16,7 +16,7 @@ TAIL = 0.025
 _DRAWS = 2000
 # Patients who train each other's models err together, which adds to the variance. Without this
 # factor, simulated 95% intervals cover only 90%.
-_CROSSED = 1.5
+CROSSED = 1.5
 # More patients than this are resampled in bundles, which bounds the memory that the draws take.
 _UNITS = 5000
 _JACKKNIFE_GROUPS = 30
@@ -35,11 +35,17 @@ class Interval(NamedTuple):
         """For a sentence."""
         return f"{self.value:.1%} (95% interval {self.low:.1%} to {self.high:.1%})"
 
+    def fixed(self, decimals: int = 3) -> str:
+        """For a sentence, as a plain number."""
+        value, low, high = (digits(each, decimals) for each in self)
+        return f"{value} (95% interval {low} to {high})"
 
-class Tables(NamedTuple):
-    """Resampled confusion matrices, standing in for the `Predictions` of as many configurations."""
 
-    confusion: Floats
+def digits(value: float, decimals: int = 3) -> str:
+    """A number of any size. A large one has fewer `decimals`."""
+    if 1e-12 < abs(value) < 1e-3:
+        return f"{value:.3g}"
+    return f"{value:z,.{decimals if abs(value) < 10 else 1}f}"
 
 
 class Resampler:
@@ -59,7 +65,7 @@ class Resampler:
         self.count, self._patient = min(len(names), _UNITS), np.zeros(len(patients), np.intp)
         self._patient[rows] = places % _UNITS
         rng = np.random.default_rng(seed)
-        self._inflation = _CROSSED if crossed else 1.0
+        self._inflation = CROSSED if crossed else 1.0
         self._weights = rng.standard_gamma(1 / self._inflation, (_DRAWS, self.count), np.float32)
         self._weights *= self._inflation
         self._extra = rng.standard_exponential(_DRAWS)
@@ -83,97 +89,97 @@ class Resampler:
         sums = [np.bincount(patients, each, self.count) for each in (values, None)]
         total, size = (self._weights @ np.column_stack(sums).astype(np.float32)).T
         extra = self._extra * len(rows) / np.count_nonzero(sums[1]) * (bounds is not None)
-        low, high = (_tails((total + extra * end) / (size + extra)) for end in bounds or (0, 0))
+        low, high = (tails((total + extra * end) / (size + extra)) for end in bounds or (0, 0))
         value = float(np.mean(values))
         return Interval(value, min(float(low[0]), value), max(float(high[1]), value))
 
-    def tables(self, repeats: Sequence[Predictions]) -> Floats:
-        """Draws x true class x predicted class, of the average repeat."""
-        k = repeats[0].scores.shape[2]
-        cells = np.concatenate([p.truth * k + p.predicted[0] for p in repeats])
-        patients = self._patient[np.concatenate([p.rows for p in repeats])]
-        used, places = np.unique(cells, return_inverse=True)
-        counts = np.bincount(patients * len(used) + places, minlength=self.count * len(used))
-        tables = np.zeros((_DRAWS, k * k))
-        tables[:, used] = self._weights @ counts.reshape(self.count, -1).astype(np.float32)
-        return tables.reshape(-1, k, k) / len(repeats)
+    def interval(self, metric: Metric, repeats: Sequence[Predictions]) -> Interval:
+        """A metric's mean over the repeats, with its interval."""
+        value = mean_value(metric, repeats)
+        return Interval(float(value), *self.ends(metric, value, repeats).tolist())
 
-    def ends(self, function: Callable[[Floats], Floats], tables: Floats, by_class: bool) -> Floats:
-        """The low and the high end of a function of confusion matrices.
+    def ends(self, metric: Metric, value: Floats, repeats: Sequence[Predictions]) -> Floats:
+        """The low and the high end of a metric whose estimate is `value`, by the jackknife.
 
-        The added patient is spread over the tested classes; a function `by_class` gets one in each.
+        A ranking gets Korn and Graubard's interval. A loss gets one on the log scale, as does the
+        distance from 1 of a metric that ends there.
         """
-        k = tables.shape[1]
-        tested = tables[0].sum(axis=1, keepdims=True) > 0
-        extra = self._extra[:, None, None] * self._samples_each / (1 if by_class else tested.sum())
-        added = tested * (1 - np.eye(k)) / (k - 1), tested * np.eye(k)
+        values, error, quantile = self._jackknife(lambda kept: mean_value(metric, kept), repeats)
+        reach = quantile * error
         with np.errstate(all="ignore"):
-            ends = np.array([_tails(function(tables + extra * each)) for each in added])
-            # Noise alone raises a measure such as RCI: once in the estimate, and again in a draw.
-            bias = function(tables).mean(axis=0) - function(tables.mean(axis=0)[None])[0]
-        low = np.fmin(*ends[:, 0])
-        low = np.maximum(low - 2 * np.fmax(bias, 0), np.minimum(low, 0))
-        return np.array([low, np.fmax(*ends[:, 1])])
-
-    def metric(
-        self, metric: Metric, value: Floats, repeats: Sequence[Predictions], tables: Floats
-    ) -> Floats:
-        """The low and the high end of a metric whose estimate is `value`."""
-        try:
-            ends = self.ends(lambda t: metric.function(Tables(t)), tables, metric.by_class)  # type: ignore[arg-type]
-        except AttributeError:
-            # It needs more than the confusion matrix.
-            ends = self.jackknife(metric, value, repeats)
+            if not metric.greater_is_better and np.all(values > 0):
+                high = value * np.exp(reach / value) + self._unseen_loss(metric, repeats[0])
+                ends = value * np.exp(-reach / value), high
+            elif np.all((values >= 0) & (values <= 1)) and self._is_share(metric):
+                # A ranking is known no better than its smaller side, however large the other.
+                most = min(self.count, 2 * self._smaller_side(repeats[0]))
+                size = np.where(error > 1e-12, np.fmin(value * (1 - value) / error**2, most), most)
+                hits, misses = value * size, (1 - value) * size
+                low = np.where(hits > 0, betaincinv(hits, misses + 1, TAIL), 0)
+                ends = low, np.where(misses > 0, betaincinv(hits + 1, misses, 1 - TAIL), 1)
+            elif np.all(values < 1):
+                factor = np.exp(reach / (1 - value))
+                ends = 1 - (1 - value) * factor, 1 - (1 - value) / factor
+            else:
+                ends = value - reach, value + reach
         return np.array([np.minimum(ends[0], value), np.maximum(ends[1], value)])
 
-    def jackknife(self, metric: Metric, value: Floats, repeats: Sequence[Predictions]) -> Floats:
-        """Ends from the standard error that leaving out groups of patients gives.
+    def gain(
+        self, metric: Metric, before: Sequence[Predictions], after: Sequence[Predictions]
+    ) -> Interval:
+        """How much better `after` is on the same patients. Above zero is better."""
 
-        A share gets Korn and Graubard's interval, a loss one on the log scale. Most of a loss
-        comes from confident errors, which a small cohort may lack, so its high end allows for one.
-        """
-        first = repeats[0]
-        classes = np.zeros(self.count, np.intp)
-        classes[self._patient[first.rows]] = first.truth
+        def difference(*both: Sequence[Predictions]) -> Floats:
+            change = mean_value(metric, both[1]) - mean_value(metric, both[0])
+            return change if metric.greater_is_better else -change
+
+        _, error, quantile = self._jackknife(difference, before, after)
+        # Two models that agree on every patient here may differ on the next.
+        reach = float(quantile * np.hypot(error, 1 / self.count if metric.share else 0))
+        value = float(difference(before, after))
+        return Interval(value, value - reach, value + reach)
+
+    def _jackknife(
+        self, statistic: Callable[..., Floats], *models: Sequence[Predictions]
+    ) -> tuple[Floats, Floats, float]:
+        """The statistic without each group of patients, its standard error, and Student's t."""
         groups = min(self.count, _JACKKNIFE_GROUPS)
+        order = self._order[self._strata(models[0][0])[self._order].argsort(kind="stable")]
         group = np.empty(self.count, np.intp)
-        group[self._order[classes[self._order].argsort(kind="stable")]] = (
-            np.arange(self.count) % groups
-        )
+        group[order] = np.arange(self.count) % groups
 
-        def without(left_out: int) -> Floats:
-            kept = (p.take(group[self._patient[p.rows]] != left_out) for p in repeats[:_REPEATS])
-            return np.asarray(np.mean([metric.value(p) for p in kept], axis=0))
+        def without(left_out: int, repeats: Sequence[Predictions]) -> list[Predictions]:
+            return [p.take(group[self._patient[p.rows]] != left_out) for p in repeats[:_REPEATS]]
 
-        if groups < 2:
-            return np.array([value, value]) * np.nan
-        with np.errstate(all="ignore"):
-            values = np.array([without(each) for each in range(groups)])
-            values = np.where(np.isfinite(values), values, value)
-            error = np.sqrt(self._inflation * (groups - 1) * values.var(axis=0))
-            reach = stdtrit(groups - 1, 1 - TAIL) * error
-            if not metric.greater_is_better and np.all(values > 0):
-                error_cost = metric.value(_with_an_error(first)) - metric.value(first)
-                high = value * np.exp(reach / value) + np.fmax(error_cost, 0) * self._samples_each
-                return np.array([value * np.exp(-reach / value), high])
-            if np.any(values < 0) or np.any(values > 1):
-                return np.array([value - reach, value + reach])
-            # A ranking is known no better than its smaller side, however many stand on the other.
-            most = min(self.count, 2 * max(self.count - np.bincount(classes).max(), 1))
-            size = np.where(error > 1e-12, np.fmin(value * (1 - value) / error**2, most), most)
-        hits, misses = value * size, (1 - value) * size
-        low = np.where(hits > 0, betaincinv(hits, misses + 1, TAIL), 0)
-        return np.array([low, np.where(misses > 0, betaincinv(hits + 1, misses, 1 - TAIL), 1)])
+        values = np.array([statistic(*(without(g, m) for m in models)) for g in range(groups)])
+        if not np.isfinite(values).all():
+            values = np.where(np.isfinite(values), values, statistic(*models))
+        error = np.sqrt(self._inflation * (groups - 1) * values.var(axis=0))
+        return values, error if groups > 1 else error * np.nan, stdtrit(groups - 1, 1 - TAIL)
 
+    def _strata(self, predictions: Predictions) -> Ints:
+        """For each patient, what the jackknife's groups must be alike in."""
+        strata = np.zeros(self.count, np.intp)
+        strata[self._patient[predictions.rows]] = predictions.events
+        return strata
 
-def _with_an_error(predictions: Predictions) -> Predictions:
-    """With one more sample: a copy of the one of median confidence, whose runner-up is right."""
-    count = len(predictions.truth)
-    typical = predictions.probabilities[0].max(axis=1).argsort()[count // 2]
-    more = predictions.take(np.append(np.arange(count), typical))
-    more.truth[-1] = more.scores[0, -1].argsort()[-2]
-    return more
+    def _smaller_side(self, predictions: Predictions) -> int:
+        return max(int(self._strata(predictions).sum()), 1)
+
+    def _is_share(self, metric: Metric) -> bool:
+        return metric.share or metric.within_fold
+
+    def _unseen_loss(self, metric: Metric, predictions: Predictions) -> float:
+        """What an error of a kind that a small cohort may lack would add to a loss."""
+        return 0.0
 
 
-def _tails(draws: Floats) -> Floats:
+def mean_value(metric: Metric, repeats: Sequence[Predictions]) -> Floats:
+    """A metric of one configuration, averaged over the repeats. NaN where it is undefined."""
+    with np.errstate(all="ignore"):
+        return np.asarray(np.mean([metric.value(each) for each in repeats], axis=0))
+
+
+def tails(draws: Floats) -> Floats:
+    """The two ends of the middle 95% of some draws."""
     return np.quantile(draws, [TAIL, 1 - TAIL], axis=0)

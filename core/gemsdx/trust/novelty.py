@@ -1,77 +1,205 @@
-"""Whether a sample is like the training samples.
+"""How unlike the training samples a sample is, from summaries that hold none of them.
 
-Five measures say so. Two are biological: the distance to the nearest class, and how weak the best
-score is. Three are technical, and read the values before any normalizer can disguise them.
+The technical measures read the values before any normalizer can disguise them. The biological
+ones read the classifier's features.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from gemsdx.arrays import Array, Floats, Ints
-from gemsdx.trust.conformal import upper_bound
+from gemsdx.contracts.training import TrainingSet
 
-if TYPE_CHECKING:
-    from gemsdx.contracts.training import TrainingSet
+# The columns of `Reference.examine`'s measures.
+LEVEL, SHAPE, PROFILE, CLINICAL, DISTANCE, PATTERN, MISSING = range(7)
 
-CAUSES = {
-    "scale": "Its values are on another scale than those of the training samples.",
-    "profile": "Its genes' levels do not follow those of the training samples.",
-    "class": "It resembles none of the trained classes.",
-}
-
-# Of ordinary samples, the shares that are typical enough to call and that are familiar. The
-# technical measures may turn away the last 1% that leaves 95%.
-_TYPICAL, _FAMILIAR, _TECHNICAL_TAIL = 0.9, 0.96, 0.001
-# Samples that were scaled alike hardly differ in level, shape and profile; a new sample that
-# differs by less than this has not changed its scale or its platform.
-_LEAST_REACH = np.array([0.1, 0.1, 0.5])
 _TINY = 1e-12
+# The patterns come from this many features and patients at most, evenly spaced.
+_PATTERN_FEATURES, _PATTERN_PATIENTS = 2048, 300
+# A model keeps few patterns, and none of which one patient makes up this share: with more, or
+# with such a one, its file would begin to describe single patients.
+_PATTERNS, _PATIENTS_A_PATTERN, _ONE_PATIENT = 32, 6, 0.3
+
+
+class Examined(NamedTuple):
+    """Some samples' `measures`, and the `features` and `values` of them and of their copies.
+
+    `own` are the samples' places among those, and `copies` the places of each sample with its
+    missing values filled from each class's profile. A complete sample is its own copies.
+    """
+
+    measures: Array
+    features: Array
+    values: Array
+    own: Array
+    copies: Array
+
+
+class Patterns(NamedTuple):
+    """The main ways in which patients of one class differ, as directions in some `features`.
+
+    A sample's departure from its class, times `directions`, varies by about 1 in training.
+    """
+
+    features: Ints
+    directions: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """The training samples in brief: class `centres` in the classifier's features, a weight for
-    each feature, and the classes' mean `profiles` of the input genes."""
+    """The training samples in brief. An outcome without classes has one.
+
+    `centres` are the classes' means of the classifier's features, about their `middle`, with a
+    weight for each feature. `profiles` are the classes' means of the input genes, each of which
+    carries a `signal` share of the evidence. `clinical` are their usual clinical values, and
+    `clinical_weights` the reciprocals of the numeric ones' deviations.
+    """
 
     middle: Floats
     centres: Floats
     weights: Floats
     profiles: Floats
+    signal: Floats
+    patterns: Patterns | None = None
+    clinical: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+    clinical_weights: Floats = field(default_factory=lambda: np.zeros(0))
 
     @classmethod
-    def of(cls, train: TrainingSet, profiles: Floats) -> Reference:
-        """From a training set as its classifier sees it, and its classes' mean inputs.
+    def from_moments(
+        cls, centres: Floats, spread: Floats, profiles: Floats, sizes: Ints | None = None
+    ) -> Reference:
+        """From the features' class means and their deviations within the classes.
 
-        A feature counts by its between-class share of variance, in units of its deviation within
-        the classes plus the median one, which keeps a nearly constant feature quiet.
+        A feature counts by its between-class share of variance, in units of its deviation plus
+        the median one, which keeps a nearly constant feature quiet.
         """
-        between, within = train.sums_of_squares
-        share = between / np.where(between > 0, between + within, 1)
-        spread = np.sqrt(within / train.n)
-        varying = spread[spread > 0]
-        unit = spread + (np.median(varying) if len(varying) else 1)
-        weights = share / (share.sum() or 1) / unit**2
-        return cls(train.mean, train.moments.means - train.mean, weights, profiles)
+        middle = np.average(centres, axis=0, weights=sizes)
+        between = np.average((centres - middle) ** 2, axis=0, weights=sizes)
+        share = between / np.where(between > 0, between + spread**2, 1)
+        if len(centres) == 1:
+            share = (spread > 0) * 1.0
+        weights = share / (share.sum() or 1) / (spread + _typical(spread)) ** 2
+        even = np.full(profiles.shape[1], 1 / profiles.shape[1])
+        return cls(middle, centres - middle, weights, profiles, even)
 
-    def measure(self, values: Array, features: Array) -> Array:
-        """Samples x (level, shape, profile, distance), from input values with none missing."""
+    @classmethod
+    def of(cls, train: TrainingSet, profiles: Floats, inputs: Ints) -> Reference:
+        """From a training set as its classifier sees it. `inputs` are the profiles' genes."""
+        counts, means, _ = train.moments
+        between, within = train.sums_of_squares
+        spread = np.sqrt(within / train.n)
+        found = cls.from_moments(means, spread, profiles, counts)
+        evidence = between if train.n_classes > 1 else within
+        if train.genes is not None and evidence.any():
+            signal = np.bincount(train.genes, evidence, inputs.max() + 1)[inputs]
+            found = replace(found, signal=signal / signal.sum())
+        return replace(found, patterns=_patterns(train, spread))
+
+    def examine(self, X: Array, fill: Floats, features_of: Callable[[Array], Array]) -> Examined:
+        """Measure samples of genes, then clinical values, with NaN where one is missing.
+
+        The copies of incomplete samples join the same pass through the normalizers, so complete
+        samples pay nothing. A sample is measured as its nearest copy, since gaps filled with the
+        overall mean would make it look unlike every class.
+        """
+        xp = X.__array_namespace__()
+        classes, genes = self.profiles.shape
+        profiles = np.hstack([self.profiles, self.clinical.reshape(classes, -1)])
+        gaps = xp.isnan(X)
+        incomplete = xp.any(gaps, axis=1)
+        gapped = X[incomplete][:, None, :]
+        filled = xp.where(xp.isnan(gapped), xp.asarray(profiles), gapped)
+        usual = np.pad(fill, (0, profiles.shape[1] - genes), constant_values=np.nan)
+        stacked = [xp.where(gaps, xp.asarray(usual), X), xp.reshape(filled, (-1, len(usual)))]
+        values = xp.concat(stacked, axis=0)
+        features = features_of(values)
+
+        # The number of samples is unknown while tracing, so rows are found by counting.
+        flags = xp.astype(incomplete, xp.int64)
+        ones = xp.ones_like(flags)
+        own = xp.cumulative_sum(ones) - 1
+        first = xp.sum(ones) + (xp.cumulative_sum(flags) - 1) * classes
+        copies = xp.where(
+            incomplete[:, None], first[:, None] + xp.asarray(np.arange(classes)), own[:, None]
+        )
+        measures = self._measure(values, features)
+        distances = xp.take(measures[:, DISTANCE], xp.reshape(copies, (-1,)), axis=0)
+        nearest = xp.argmin(xp.reshape(distances, (-1, classes)), axis=1)
+        measures = xp.take(measures, xp.where(incomplete, first + nearest, own), axis=0)
+
+        absent = xp.astype(gaps[:, :genes], xp.float64)
+        missing = xp.maximum(xp.mean(absent, axis=1), absent @ xp.asarray(self.signal))[:, None]
+        # A filled gene lies on its class's mean, so only the others can show a difference.
+        shrunk = xp.log(1 - xp.where(missing < 0.5, missing, 0.5))
+        summed = np.isin(np.arange(MISSING), [PROFILE, DISTANCE, PATTERN]) * 1.0
+        measures = measures - shrunk * xp.asarray(summed)
+        return Examined(xp.concat([measures, missing], axis=1), features, values, own, copies)
+
+    def _measure(self, values: Array, features: Array) -> Array:
         xp = values.__array_namespace__()
+        genes = values[:, : self.profiles.shape[1]] if self.clinical.size else values
         centred = features - xp.asarray(self.middle)
         towards = centred @ xp.asarray((self.centres * self.weights).T)
         gaps = xp.asarray(self.centres**2 @ self.weights) - 2 * towards
         distance = (centred * centred) @ xp.asarray(self.weights) + xp.min(gaps, axis=1) + 1e-6
-        # Against the nearest class's own, since in a panel of markers the classes' levels differ.
         nearest = xp.argmin(gaps, axis=1)
+
+        pattern = clinical = xp.zeros_like(distance)
+        if self.patterns is not None:
+            chosen, directions = self.patterns
+            along = xp.take(centred, xp.asarray(chosen), axis=1) @ xp.asarray(directions)
+            along -= xp.take(xp.asarray(self.centres[:, chosen] @ directions), nearest, axis=0)
+            pattern = xp.log(1 + xp.sum(along * along, axis=1))
+        if self.clinical.size:
+            given = values[:, self.profiles.shape[1] :] - xp.asarray(self.clinical.mean(axis=0))
+            clinical = xp.max(xp.abs(given) * xp.asarray(self.clinical_weights), axis=1)
+
+        # Against the nearest class's own, since in a panel of markers the classes' levels differ.
         usual = xp.take(xp.asarray(_level_and_shape(self.profiles)), nearest, axis=0)
-        scale = _level_and_shape(values) - usual
-        correlations = _unit_roots(values) @ xp.asarray(_unit_roots(self.profiles).T)
-        mismatch = 1.001 - xp.max(correlations, axis=1)
-        return xp.concat([scale, xp.log(xp.stack([mismatch, distance], axis=1))], axis=1)
+        correlations = _unit_roots(genes) @ xp.asarray(_unit_roots(self.profiles).T)
+        others = [mismatch(xp.max(correlations, axis=1)), clinical, xp.log(distance), pattern]
+        return xp.concat([_level_and_shape(genes) - usual, xp.stack(others, axis=1)], axis=1)
+
+
+def mismatch(correlation: Array) -> Array:
+    """The `PROFILE` measure of a sample with this correlation with the likeliest class's means."""
+    return correlation.__array_namespace__().log(1.001 - correlation)
+
+
+def _typical(spread: Floats) -> float:
+    return float(np.median(spread[spread > 0])) if spread.any() else 1.0
+
+
+def _patterns(train: TrainingSet, spread: Floats) -> Patterns | None:
+    """Principal components of the patients' departures from their classes.
+
+    Each feature is standardized, whatever a selector made of it, since an unknown class may differ
+    in genes that the known ones agree on. Each patient counts the same, however extreme.
+    """
+    rows = np.unique(train.samples.patients, return_index=True)[1]
+    count = min(_PATTERNS, (len(rows) - 1) // _PATIENTS_A_PATTERN)
+    chosen = np.flatnonzero(spread > 0)
+    if not count or not len(chosen):
+        return None
+    rows = rows[:: -(-len(rows) // _PATTERN_PATIENTS)]
+    chosen = chosen[:: -(-len(chosen) // _PATTERN_FEATURES)]
+    units = spread[chosen] + _typical(spread[chosen]) / 10
+    departures = train.take(chosen).X[rows] - train.moments.means[:, chosen][train.y[rows]]
+    departures = np.clip(departures / units, -4, 4)
+    even = departures / np.maximum(np.linalg.norm(departures, axis=1, keepdims=True), _TINY)
+    variances, loadings = np.linalg.eigh(even @ even.T)
+    variances, loadings = variances[-count:], loadings[:, -count:]
+    shared = (variances > 1e-6) & (np.max(loadings**2, axis=0) < _ONE_PATIENT)
+    if not shared.any():
+        return None
+    directions = even.T @ loadings[:, shared]
+    directions /= np.sqrt(np.mean((departures @ directions) ** 2, axis=0))
+    return Patterns(chosen, directions / units[:, None])
 
 
 def _level_and_shape(values: Array) -> Array:
@@ -88,61 +216,3 @@ def _unit_roots(values: Array) -> Array:
     roots = xp.sign(values) * xp.sqrt(xp.abs(values))
     roots = roots - xp.mean(roots, axis=1, keepdims=True)
     return roots / (xp.sqrt(xp.sum(roots * roots, axis=1, keepdims=True)) + 1e-6)
-
-
-def with_weakness(measures: Array, scores: Array) -> Array:
-    """The fifth measure: a sample of an unknown class is often one that no class claims."""
-    xp = measures.__array_namespace__()
-    return xp.concat([measures, -xp.max(scores, axis=1, keepdims=True)], axis=1)
-
-
-@dataclass(frozen=True, eq=False)
-class Limits:
-    """Each measure's `usual` value and the `reach` from it at which a sample is unfamiliar.
-
-    The two biological measures add up. A sum above `typical` needs a wider lead for a call.
-    """
-
-    usual: Floats
-    reach: Floats
-    typical: float
-
-    @classmethod
-    def of(cls, measures: Floats, patients: Ints, scale_free: bool) -> Limits:
-        """From held-out samples. A `scale_free` model, as for counts, ignores a sample's level."""
-        finite = np.isfinite(measures).all(axis=1)
-        if finite.any():
-            measures, patients = measures[finite], patients[finite]
-        count, usual = len(np.unique(patients)), np.median(measures, axis=0)
-        gaps = np.abs(measures - usual)
-
-        # A normal prediction limit that outliers cannot widen, unless they are many, as a batch is.
-        student = stdtrit(max(count - 1, 2), 1 - _TECHNICAL_TAIL) * np.sqrt(1 + 1 / count)
-        normal = student * 1.4826 * np.median(gaps[:, :3], axis=0)
-        seen = [1.5 * upper_bound(column, patients, _FAMILIAR) for column in gaps[:, :3].T]
-        technical = np.maximum(np.maximum(normal, seen), _LEAST_REACH)
-        if scale_free:
-            technical[0] = np.inf
-
-        units = np.maximum(measures[:, 3:].std(axis=0), 1e-6 * np.abs(usual[3:]) + _TINY)
-        oddness = (np.maximum(measures - usual, 0)[:, 3:] / units).sum(axis=1)
-        typical, familiar = (_limit(oddness, patients, share) for share in (_TYPICAL, _FAMILIAR))
-        return cls(usual, np.concatenate([technical, units * familiar]), typical / familiar)
-
-    def excess(self, measures: Array) -> Array:
-        """Samples x `CAUSES`, each above 1 where it makes a sample unfamiliar."""
-        xp = measures.__array_namespace__()
-        ratios = (measures - xp.asarray(self.usual)) / xp.asarray(self.reach)
-        # A value that a normalizer cannot take is as unfamiliar as can be.
-        ratios = xp.where(xp.abs(ratios) < 1e12, ratios, 1e12)
-        # Technical measures count both ways: squeezed values lie closer to a profile than any
-        # real sample does.
-        technical, biological = xp.abs(ratios[:, :3]), xp.where(ratios > 0, ratios, 0.0)[:, 3:]
-        scale = xp.max(technical[:, :2], axis=1)
-        return xp.stack([scale, technical[:, 2], xp.sum(biological, axis=1)], axis=1)
-
-
-def _limit(oddness: Floats, patients: Ints, share: float) -> float:
-    """The conformal quantile; with too few patients for one, an exponential tail's guess at it."""
-    beyond = max(0, -np.log((1 - share) * (len(np.unique(patients)) + 1)))
-    return float(upper_bound(oddness, patients, share) + 2 * beyond + 1e-6)

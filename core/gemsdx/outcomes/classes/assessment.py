@@ -1,230 +1,245 @@
-"""Everything that says how far a result can be trusted."""
+"""How far held-out diagnoses can be trusted."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
-from gemsdx.arrays import Floats, Ints
+from gemsdx.arrays import Floats, Ints, Labels
 from gemsdx.caching import once
-from gemsdx.catalog.discovery import catalog
-from gemsdx.outcomes.classes import operating
+from gemsdx.contracts.hooks import Metric
+from gemsdx.contracts.predictions import SMALLEST_PROBABILITY, Predictions
+from gemsdx.data.dataset import Dataset
+from gemsdx.engine.search import Search
+from gemsdx.errors import listed
+from gemsdx.outcomes.classes import checks, curves, operating, sentences
 from gemsdx.outcomes.classes.binary import Binary, figures
-from gemsdx.outcomes.classes.calling import CALLED, STATUSES, Calls
-from gemsdx.outcomes.classes.covariates import Added, added_value
-from gemsdx.outcomes.classes.fitting import Genes, outer_calls
-from gemsdx.outcomes.classes.sentences import sentences
-from gemsdx.trust.checks import Check, run_checks
-from gemsdx.trust.conformal import class_sizes, large_enough
-from gemsdx.trust.intervals import Interval, Resampler
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from gemsdx.result import Result
-
-_BINS = 10
+from gemsdx.outcomes.classes.calling import Calls, ClassRule
+from gemsdx.outcomes.classes.plausible import class_sizes, large_enough
+from gemsdx.outcomes.classes.regression import LOGISTIC
+from gemsdx.outcomes.classes.resampling import ClassResampler
+from gemsdx.trust.assessment import Assessment, one_fold
+from gemsdx.trust.calling import CALLED
+from gemsdx.trust.checks import Check, Confounder
+from gemsdx.trust.intervals import Interval, mean_value
 
 
-class Assessment:
-    """Each part is computed when first read. Task I has no outer loop, and so only `checks`."""
+def _right(predictions: Predictions) -> Floats:
+    counts = predictions.confusion
+    return np.asarray(counts.trace(0, 1, 2) / counts.sum(axis=(1, 2)))
 
-    def __init__(self, result: Result) -> None:
-        self.result, self.data = result, result.data
-        self.classes = [str(name) for name in result.data.classes]
-        tests = [each.fold.test for each in result.folds]
-        self.rows: Ints = np.concatenate([np.zeros(0, np.intp), *tests])
-        self.truth: Ints = self.data.codes[self.rows]
 
-    @once
-    def resampler(self) -> Resampler:
-        """The resamples of patients behind every interval."""
-        result, crossed = self.result, len(self.result.folds) > 1
-        return Resampler(self.data.patients, result.outer[0].rows, result.study.seed, crossed)
+def _found(predictions: Predictions) -> Floats:
+    counts = predictions.confusion
+    return np.asarray(counts.diagonal(0, 1, 2) / counts.sum(axis=2))
 
-    @once
-    def _tables(self) -> Floats:
-        return self.resampler.tables(self.result.outer)
 
-    def _ends(self, name: str, value: Any) -> Floats:
-        metric = catalog().find("metrics", name)
-        return self.resampler.metric(metric, value, self.result.judged_on(metric), self._tables)
+def _found_on_average(predictions: Predictions) -> Floats:
+    return np.asarray(np.nanmean(_found(predictions), axis=1))
 
-    @once
-    def intervals(self) -> dict[str, Interval]:
-        """Each of `result.metrics`, with its interval."""
-        return {
-            name: Interval(value, *self._ends(name, np.float64(value)).tolist())
-            for name, value in self.result.metrics.items()
+
+class ClassAssessment(Assessment):
+    """`truth` and the predictions are places in `classes`."""
+
+    rule, answers, regression, resampling = ClassRule, Calls, LOGISTIC, ClassResampler
+    summaries = "by_class", "missed", "calibration", "binary"
+
+    @classmethod
+    def _predictions(
+        cls, description: Mapping[str, Any], answers: Any, data: Dataset, rows: Ints, truth: Labels
+    ) -> tuple[Predictions, Predictions]:
+        # Both reproduce the model's own prediction, whatever its operating point.
+        predicted = answers.prediction[:, None] == np.arange(answers.scores.shape[1])
+        head = {
+            "inverse_temperature": np.ones((1, len(rows))),
+            "offsets": np.where(predicted, 0, -np.inf),
         }
+        logits = np.log(np.maximum(answers.probabilities, SMALLEST_PROBABILITY))
+        return one_fold(logits, truth, rows, **head), one_fold(answers.scores, truth, rows, **head)
 
     @once
-    def baseline(self) -> dict[str, Any]:
-        """The `class` that most tested samples have, and the `metrics` of always answering it."""
-        if not self.result.folds:
-            return {}
-        first = self.result.outer[0]
-        shares = np.bincount(first.truth, minlength=len(self.classes)) / len(first.truth)
+    def classes(self) -> list[str]:
+        """The diagnoses that could be predicted."""
+        return list(map(str, self.held_out.description.get("classes") or self.data.classes))
+
+    @once
+    def confusion(self) -> Floats:
+        """True class x predicted class: the samples of the average repeat."""
+        nothing = [np.zeros((len(self.classes),) * 2)]
+        return np.asarray(np.mean([p.confusion[0] for p in self.repeats] or nothing, axis=0))
+
+    @once
+    def accuracy(self) -> Interval:
+        """The share of predictions that are right, whatever metrics are installed."""
+        interval: Interval = self.resampler.interval(Metric("right", _right), self.repeats)
+        return interval
+
+    @property
+    def _shares(self) -> Floats:
+        return np.asarray(self.confusion.sum(axis=1) / self.confusion.sum())
+
+    def _guess(self) -> tuple[str, Predictions]:
+        first = self.repeats[0]
         with np.errstate(all="ignore"):
-            scores = np.tile(np.log(shares), (1, len(first.truth), 1))
-            one_fold, plain = np.zeros_like(first.fold), np.ones(scores.shape[:2])
-            guess = type(first)(scores, first.truth, one_fold, first.rows, plain)
-            values = {
-                name: float(catalog().find("metrics", name).value(guess))
-                for name in self.result.metrics
-            }
-        metrics = {name: value for name, value in values.items() if np.isfinite(value)}
-        return {"class": self.classes[shares.argmax()], "metrics": metrics}
+            scores = np.tile(np.log(self._shares), (len(first.rows), 1))
+        plain = np.ones((1, len(scores)))
+        guess = one_fold(scores, first.truth, first.rows, inverse_temperature=plain)
+        return f"Always answering {self.classes[self._shares.argmax()]}", guess
+
+    @once
+    def baseline(self) -> dict[str, Any]:  # type: ignore[override]
+        """With the `class` that is always answered: that of most tested samples."""
+        found: dict[str, Any] = super().baseline
+        return found and {"class": self.classes[self._shares.argmax()], **found}
+
+    @once
+    def better_than_chance(self) -> bool:  # type: ignore[override]
+        """Whether it clearly beats one answer for all, in accuracy or in mean sensitivity."""
+        if not self.repeats:
+            return False
+        tested = np.count_nonzero(self._shares)
+        balanced = self.resampler.interval(Metric("found", _found_on_average), self.repeats)
+        chance = 1 / (tested if tested > 1 else len(self.classes))
+        return bool(self.accuracy.low > self._shares.max() or balanced.low > chance)
 
     @once
     def by_class(self) -> dict[str, dict[str, Any]]:
-        """For each tested class: its `patients`, whether it has its `own_cutoff`,
-        and intervals for `coverage`, the share `called` and each of `result.by_class`'s metrics."""
-        if not self.result.folds:
+        """For each tested class: its `patients`, whether it has its `own_cutoff`, and intervals
+        for each metric by class, its `ppv`, its `coverage` and the share of it that is `called`."""
+        if not self.repeats:
             return {}
-        k, patients, final = len(self.classes), self.data.patients, self.result.final.held_out
-        sizes = class_sizes(self.truth, patients[self.rows], k)
-        large = class_sizes(final.truth, patients[final.rows], k) >= large_enough(
-            self.result.study.coverage
-        )
-        metrics = {
-            str(name): np.vstack([values, self._ends(str(name), values.to_numpy())]).T.tolist()
-            for name, values in self.result.by_class.drop(columns="samples").items()
-        }
-        found = {}
-        for c in np.flatnonzero(sizes).tolist():
-            own = self.truth == c
-            found[self.classes[c]] = {
+        k, patients, outer, share = len(self.classes), self.data.patients, self.outer, self._share
+        sizes = trained = class_sizes(self.truth, patients[self.rows], k)
+        if self.search is not None:
+            final = self.search.final.held_out
+            trained = class_sizes(final.truth, patients[final.rows], k)
+        metrics = {}
+        for name, metric in self.metrics.items():
+            repeats = self._judged_on(metric)
+            if metric.by_class and np.ndim(values := mean_value(metric, repeats)):
+                metrics[name] = np.vstack([values, self.resampler.ends(metric, values, repeats)]).T
+        return {
+            self.classes[c]: {
                 "patients": int(sizes[c]),
-                "own_cutoff": bool(large[c]),
-                **{name: Interval(*rows[c]) for name, rows in metrics.items()},
-                "coverage": self.resampler.share(self.rows[own], self.outer.plausible[own, c]),
-                "called": self.resampler.share(self.rows[own], self.outer.status[own] == CALLED),
+                "own_cutoff": bool(trained[c] >= large_enough(self.study.coverage)),
+                **{name: Interval(*rows[c].tolist()) for name, rows in metrics.items()},
+                "ppv": share(self.truth == c, outer.prediction == c),
+                "coverage": share(outer.plausible[:, c], self.truth == c),
+                "called": share(outer.status == CALLED, self.truth == c),
             }
-        return found
+            for c in np.flatnonzero(sizes).tolist()
+        }
+
+    def _share(self, hits: Labels, among: Any = slice(None)) -> Interval:
+        interval: Interval = self.resampler.share(self.rows[among], hits[among])
+        return interval
 
     @once
     def missed(self) -> dict[str, float]:
         """The classes of which most samples get another diagnosis, with their sensitivities."""
-        if not self.result.folds:
-            return {}
-        counts = np.sum([each.confusion[0] for each in self.result.outer], axis=0)
-        rows = zip(
-            self.classes, counts.diagonal().tolist(), counts.sum(axis=1).tolist(), strict=True
-        )
-        return {name: right / total for name, right, total in rows if right < total / 2}
+        counts = self.confusion
+        rows = zip(self.classes, counts.diagonal(), counts.sum(axis=1), strict=True)
+        return {name: float(right / total) for name, right, total in rows if right < total / 2}
 
-    @once
-    def _folds(self) -> tuple[list[Calls], list[Genes]]:
-        return outer_calls(self.result)
+    def _columns(self, outer: Calls) -> dict[str, Any]:
+        names = np.array(self.classes)
+        chances = {f"p_{name}": outer.probabilities[:, c] for c, name in enumerate(self.classes)}
+        return {"plausible": [names[marks].tolist() for marks in outer.plausible], **chances}
+
+    def _calling(self) -> dict[str, Interval]:
+        outer = self.outer
+        called, right = outer.status == CALLED, outer.prediction == self.truth
+        return {
+            "coverage": self._share(outer.plausible[np.arange(len(self.rows)), self.truth]),
+            "accuracy_called": self._share(right, called),
+            "wrong_calls": self._share(called & ~right),
+            "set_size": self.resampler.mean(self.rows, outer.plausible.sum(axis=1)),
+        }
 
     @property
-    def fold_genes(self) -> list[Genes]:
-        """The genes that each of `result.folds` selected."""
-        return self._folds[1]
+    def _positive(self) -> int:
+        """Of two classes, the study's positive one, or else the rarer."""
+        if self.study.positive is None:
+            return int(self._shares[1] <= self._shares[0])
+        return operating.positive_class(self.study, np.array(self.classes))
 
-    @once
-    def outer(self) -> Calls:
-        """The outer loop's calls as arrays, with a line for each of `rows` and `truth`."""
-        none, grid = np.zeros(0, np.intp), np.zeros((0, len(self.classes)))
-        empty = Calls(grid, grid, none, grid > 0, none, none * 1.0, none, none > 0)
-        return Calls(*map(np.concatenate, zip(empty, *self._folds[0], strict=True)))
-
-    @once
-    def calls(self) -> pd.DataFrame:
-        """`result.predictions`, with `status`, `plausible`, `novelty` and `p_<class>` columns."""
-        repeats = [np.full(len(t.fold.test), t.fold.repeat) for t in self.result.folds]
-        order = np.lexsort((self.rows, np.concatenate([self.rows[:0], *repeats])))
-        outer, names = Calls(*(part[order] for part in self.outer)), np.array(self.classes)
-        return self.result.predictions.assign(
-            status=np.array(STATUSES)[outer.status],
-            plausible=[names[marks].tolist() for marks in outer.plausible],
-            novelty=outer.novelty,
-            **{f"p_{name}": outer.probabilities[:, c] for c, name in enumerate(self.classes)},
-        )
-
-    @once
-    def calling(self) -> dict[str, Interval]:
-        """`coverage`, the share with each status, `accuracy_called`, and the mean `set_size`."""
-        if not self.result.folds:
-            return {}
-        outer, rows, share = self.outer, self.rows, self.resampler.share
-        called = outer.status == CALLED
-        return {
-            "coverage": share(rows, outer.plausible[np.arange(len(rows)), self.truth]),
-            **{name: share(rows, outer.status == place) for place, name in enumerate(STATUSES)},
-            "accuracy_called": share(rows[called], (outer.prediction == self.truth)[called]),
-            "set_size": self.resampler.mean(rows, outer.plausible.sum(axis=1)),
-        }
+    @property
+    def _weights(self) -> Floats:
+        """What makes the tested samples a population with the study's prevalence."""
+        if (prevalence := self.study.prevalence) is None:
+            return np.ones(len(self.rows))
+        wanted = np.where(self.truth == self._positive, prevalence, 1 - prevalence)
+        return np.asarray(wanted / np.bincount(self.truth)[self.truth])
 
     @once
     def calibration(self) -> dict[str, Any]:
-        """The `curve` of how often the most probable class is right, by its probability, and the
-        mean gap between the two (`error`). A study's prevalence weights the samples."""
-        if not self.result.folds:
+        """The calibration `curve` and its mean `error`, at the study's prevalence."""
+        if not self.repeats:
             return {}
-        study, probabilities = self.result.study, self.outer.probabilities
-        weights = np.ones(len(self.rows))
-        if study.prevalence is not None:
-            cases = self.truth == operating.positive_class(study, self.data.classes)
-            wanted = np.where(cases, study.prevalence, 1 - study.prevalence)
-            weights = wanted / np.bincount(self.truth)[self.truth]
-        stated, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == self.truth
-        bins = np.minimum(stated * _BINS, _BINS - 1).astype(np.intp)
-        total, said, seen = (np.bincount(bins, weights * each) for each in (1, stated, right))
-        samples = np.bincount(bins) / len(self.result.outer)
-        curve = [
-            {
-                "probability": said[b] / total[b],
-                "observed": seen[b] / total[b],
-                "samples": samples[b],
-            }
-            for b in np.flatnonzero(total)
-        ]
-        return {"error": float(np.abs(said - seen).sum() / total.sum()), "curve": curve}
+        chances = self.outer.probabilities
+        return curves.calibration(chances, self.truth, self._weights, len(self.repeats))
+
+    @once
+    def roc(self) -> dict[str, dict[str, Floats]]:
+        """Each class's ROC curve against the rest."""
+        return curves.roc(self.held_out.ranked, self.classes) if self.repeats else {}
+
+    @once
+    def decision_curve(self) -> dict[str, Any]:
+        """For two classes, the net benefit of acting on the probability of one `class`."""
+        if len(self.classes) != 2 or not self.repeats:
+            return {}
+        c = self._positive
+        curve = curves.net_benefit(self.outer.probabilities[:, c], self.truth == c, self._weights)
+        return {"class": self.classes[c], **curve}
 
     @once
     def binary(self) -> Binary | None:
         """The figures of a study that names a positive class."""
-        study = self.result.study
-        if study.positive is None or not self.result.folds:
+        study, search, final = self.study, self.search, None
+        if study.positive is None or not self.repeats:
             return None
-        positive = operating.positive_class(study, self.data.classes)
-        metrics = figures(self.result.outer, self.resampler, positive, study.prevalence)
-        prevalence = study.prevalence or float(np.mean(self.truth == positive))
-        return Binary(self.classes[positive], prevalence, study.sensitivity, metrics)
+        if study.sensitivity is not None and search is not None and len(search.folds) > 1:
+            held_out, head = search.final.held_out, search.final.head
+            final = search.plan.predictions([held_out.scores], [held_out.rows], [head])
+        c = self._positive
+        metrics = figures(self.repeats, self.resampler, c, study.prevalence, final)
+        prevalence = study.prevalence or float(self._shares[c])
+        return Binary(self.classes[c], prevalence, study.sensitivity, metrics)
 
-    @once
-    def covariates(self) -> Added | None:
-        """What the genes add to the clinical columns, if the data names any."""
-        if not self.data.source.get("covariates") or not self.result.folds:
-            return None
-        return added_value(self.result, self.resampler)
+    def _checks(self, search: Search) -> Iterator[Check]:
+        yield from checks.small_classes(self.data, self.study.coverage)
+        yield from checks.misclassified(search)
 
-    @once
-    def checks(self) -> list[Check]:
-        """The checks that fired."""
-        return run_checks(self.result)
+    def _lead(self) -> str:
+        right = self.accuracy.percent()
+        found = f"Expect {right} of new patients like these to be diagnosed correctly."
+        if self.search is None:
+            found = f"On these {len(self.rows):,} samples, the prediction is right for {right}."
+        return f"{found} {self.baseline['label']} gets {self._shares.max():.1%}."
 
-    @once
-    def sentences(self) -> list[str]:
-        """The answer in plain words. The checks' messages are not among them."""
-        return sentences(self)
+    def _confounded(self, found: Confounder) -> str:
+        return (
+            f"But {found.label} alone gets {found.right:.1%}, so this estimate may reflect the "
+            "batch and not the disease."
+        )
 
-    def to_dict(self) -> dict[str, Any]:
-        """All but the samples' own calls and the folds' genes, as strict JSON holds it."""
-        names = "intervals baseline by_class missed calling calibration binary covariates checks"
-        return {name: _plain(getattr(self, name)) for name in [*names.split(), "sentences"]}
+    def _findings(self) -> Iterator[str]:
+        if self.accuracy.low <= self._shares.max():
+            yield "This accuracy is not clearly better than always giving that answer."
+        if self.search is None:
+            rankings = [name for name in self.intervals if self.metrics[name].within_fold]
+            yield from (f"The {name} is {self.intervals[name].fixed()}." for name in rankings[:1])
+        elif (name := self.search.plan.metric.name) != self.headline and name in self.intervals:
+            yield f"The study's metric, {name}, is {self.intervals[name].fixed()}."
+        if self.missed:
+            shares = (f"{name} ({share:.0%} found)" for name, share in self.missed.items())
+            yield f"Mostly missed: {listed(shares, len(self.missed))}."
+        if self.binary is not None:
+            yield from sentences.of_positive(self.binary, self.by_class)
+        yield from sentences.of_calls(self.calling, self.by_class, self.study.coverage)
 
-
-def _plain(value: Any) -> Any:
-    if hasattr(value, "_asdict"):
-        value = value._asdict()
-    if isinstance(value, dict):
-        return {key: _plain(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_plain(each) for each in value]
-    if isinstance(value, float):
-        return float(value) if np.isfinite(value) else None
-    return value
+    def _methods(self) -> Iterator[str]:
+        return sentences.of_methods(self.study)

@@ -10,7 +10,8 @@ import numpy as np
 from gemsdx.arrays import Floats
 from gemsdx.contracts.hooks import Metric
 from gemsdx.contracts.predictions import Predictions
-from gemsdx.trust.intervals import Interval, Resampler
+from gemsdx.outcomes.classes.resampling import ClassResampler
+from gemsdx.trust.intervals import Interval
 
 
 class Binary(NamedTuple):
@@ -50,22 +51,29 @@ def average_precision(predictions: Predictions, positive: int, prevalence: float
 
 
 def figures(
-    repeats: Sequence[Predictions], resampler: Resampler, positive: int, prevalence: float | None
+    repeats: Sequence[Predictions],
+    resampler: ClassResampler,
+    positive: int,
+    prevalence: float | None,
+    final: Predictions | None = None,
 ) -> dict[str, Interval]:
-    """Those of the five figures that are defined."""
-    area = Metric("pr-auc", lambda p: average_precision(p, positive, prevalence))
+    """Those of the five figures that are defined.
+
+    A threshold that hangs on a few cases differs much from fold to fold. The intervals then also
+    take in those of the `final` predictions, which the final model's own threshold makes.
+    """
+
+    def function(tables: Floats) -> Floats:
+        return rates(tables, positive, prevalence)
+
     with np.errstate(all="ignore"):
-        values = np.mean(
-            [rates(p.confusion.astype(float), positive, prevalence)[0] for p in repeats], axis=0
-        )
-        mean_area = np.mean([area.function(p)[0] for p in repeats])
-    low, high = resampler.ends(
-        lambda t: rates(t, positive, prevalence), resampler.tables(repeats), True
-    )
-    rows = [
-        *zip(values, low, high, strict=True),
-        (mean_area, *resampler.jackknife(area, mean_area, repeats)),
-    ]
+        values = np.mean([function(p.confusion.astype(float))[0] for p in repeats], axis=0)
+    low, high = resampler.table_ends(function, repeats, True)
+    if final is not None:
+        lower, higher = resampler.table_ends(function, [final], True)
+        low, high = np.fmin(low, lower), np.fmax(high, higher)
+    area = Metric("pr-auc", lambda p: average_precision(p, positive, prevalence))
+    rows = [*zip(values, low, high, strict=True), resampler.interval(area, repeats)]
     names = "sensitivity", "specificity", "ppv", "npv", "pr-auc"
     return {
         name: Interval(*map(float, row))

@@ -2,12 +2,22 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gemsdx.arrays import Bools, Floats, Labels
 from gemsdx.contracts.predictions import Predictions
+from gemsdx.data.names import match_labels
 from gemsdx.engine.study import Study
-from gemsdx.errors import GemsError, listed, suggestion
+from gemsdx.errors import GemsError, listed, setting, suggestion
+
+
+class Head(NamedTuple):
+    """The factor that turns scores into logits, and the operating point's shift of each score."""
+
+    inverse_temperature: float
+    offsets: Floats
 
 
 def check(study: Study, classes: Labels) -> None:
@@ -17,7 +27,7 @@ def check(study: Study, classes: Labels) -> None:
     elif study.sensitivity is not None or study.prevalence is not None:
         raise GemsError(
             "A target sensitivity or a prevalence needs to know which class is the disease. "
-            f"Set positive to one of: {listed(classes)}."
+            f"Set {setting('positive')} to one of: {listed(classes)}."
         )
 
 
@@ -26,19 +36,15 @@ def positive_class(study: Study, classes: Labels) -> int:
     wanted, names = str(study.positive), [str(name) for name in classes]
     if len(names) != 2:
         raise GemsError(
-            f"positive = '{wanted}' needs two classes, and the data has {len(names)}: "
-            f"{listed(names)}. Merge or drop classes, or leave positive out."
+            f"{setting('positive', wanted)} needs two classes, and the data has {len(names)}: "
+            f"{listed(names)}. Merge or drop classes, or name no positive class."
         )
-    if wanted in names:
-        return names.index(wanted)
-    found = [i for i, name in enumerate(names) if _plain(name) == _plain(wanted)]
-    if len(found) != 1:
-        raise GemsError(f"The positive class '{wanted}' is not here. {suggestion(wanted, names)}")
-    return found[0]
-
-
-def _plain(name: str) -> str:
-    return name.strip().casefold().removesuffix(".0")
+    found = match_labels([wanted], names)
+    if not found:
+        raise GemsError(
+            f"The {setting('positive')} class '{wanted}' is not here. {suggestion(wanted, names)}"
+        )
+    return found[wanted]
 
 
 def offsets(study: Study, classes: Labels, held_out: Predictions) -> Floats:
@@ -57,7 +63,7 @@ def offsets(study: Study, classes: Labels, held_out: Predictions) -> Floats:
 
 
 def at_prevalence(study: Study, classes: Labels, held_out: Predictions) -> tuple[float, Floats]:
-    """The sharpness and score shifts that give probabilities in the study's population.
+    """The inverse temperature and score shifts that give probabilities in the study's population.
 
     Platt's sigmoid gives the odds in the cohort, and Bayes's rule moves them to the prevalence.
     """
@@ -68,7 +74,7 @@ def at_prevalence(study: Study, classes: Labels, held_out: Predictions) -> tuple
     margins, diseased = _margins(held_out, positive)
     cases, controls = diseased.sum(), (~diseased).sum()
     if not cases or not controls:
-        return float(held_out.sharpness[0, 0]), shifts
+        return float(held_out.inverse_temperature[0, 0]), shifts
     targets = np.where(diseased, (cases + 1) / (cases + 2), 1 / (controls + 2))
     unit = float(margins.std()) or 1.0
     x = margins / unit
@@ -99,13 +105,16 @@ def _margins(held_out: Predictions, positive: int) -> tuple[Floats, Bools]:
 def _threshold(margins: Floats, diseased: Bools, sensitivity: float) -> float:
     """A new case exceeds the r-th lowest of n cases with probability 1 - r / (n + 1).
 
-    From that case the threshold moves down as far as is free: to the middle of the gap above the
-    next control.
+    The rank is not rounded: a fold has fewer cases than the final model, and a whole rank could
+    make it aim at another sensitivity. From there the threshold moves down as far as is free, to
+    the middle of the gap above the next control.
     """
     cases = np.sort(margins[diseased])
-    rank = int((len(cases) + 1) * (1 - sensitivity) + 1e-9)
-    needed = cases[np.clip(rank, 1, len(cases)) - 1]
+    rank = min((len(cases) + 1) * (1 - sensitivity), int(len(cases) * (1 - sensitivity) + 1e-9) + 1)
+    needed = float(np.interp(rank, np.arange(1, len(cases) + 1), cases))
     controls = margins[~diseased & (margins < needed)]
     if not len(controls):
         return float(cases[0] - (margins.std() or 1.0))
-    return float(controls.max() + cases[cases > controls.max()][0]) / 2
+    return min(
+        needed - 1e-9 * margins.std(), (controls.max() + cases[cases > controls.max()][0]) / 2
+    )

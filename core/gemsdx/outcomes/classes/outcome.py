@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,24 +13,22 @@ from gemsdx.data.dataset import Dataset
 from gemsdx.engine.study import Study
 from gemsdx.errors import GemsError, listed, setting
 from gemsdx.outcomes.classes import operating
-
-
-class Head(NamedTuple):
-    """The factor that turns scores into logits, and the operating point's shift of each score."""
-
-    sharpness: float
-    offsets: Floats
+from gemsdx.outcomes.classes.assessment import ClassAssessment
+from gemsdx.outcomes.classes.operating import Head
+from gemsdx.outcomes.settings import refuse_others
 
 
 class Classes(Outcome):
     """A score for each class, of which the highest is the prediction."""
 
     name = "classes"
+    assessment = ClassAssessment
 
     def target(self, data: Dataset) -> Target:
         return Target(data.codes, len(data.classes))
 
     def check(self, study: Study, data: Dataset, rows: Ints) -> None:
+        refuse_others(study, self.name)
         operating.check(study, data.classes)
         pairs = set(zip(data.codes[rows].tolist(), data.patients[rows].tolist(), strict=True))
         sizes = np.bincount([code for code, _ in pairs], minlength=len(data.classes))
@@ -69,7 +66,7 @@ class Classes(Outcome):
 
     def head(self, study: Study, data: Dataset, held_out: Predictions) -> Head:
         offsets = operating.offsets(study, data.classes, held_out)
-        return Head(float(held_out.sharpness[0, 0]), offsets)
+        return Head(float(held_out.inverse_temperature[0, 0]), offsets)
 
     def predict(self, scores: Floats, head: Head | None, codes: Ints) -> Labels:
         winners: Ints = np.argmax(scores if head is None else scores + head.offsets[codes], axis=1)

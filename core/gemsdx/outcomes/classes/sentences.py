@@ -1,51 +1,23 @@
-"""An assessment in plain words."""
+"""The figures of diagnoses in plain words."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import Any
 
+from gemsdx.engine.study import Study
 from gemsdx.errors import listed
 from gemsdx.outcomes.classes.binary import Binary
-from gemsdx.outcomes.classes.covariates import Added
-from gemsdx.trust.conformal import fewest_patients, large_enough
+from gemsdx.outcomes.classes.plausible import large_enough
+from gemsdx.trust.conformal import fewest_patients
+from gemsdx.trust.intervals import Interval
 
-if TYPE_CHECKING:
-    from gemsdx.outcomes.classes.assessment import Assessment
-
-
-def sentences(assessment: Assessment) -> list[str]:
-    """A line for each finding, the headline first."""
-    if not assessment.result.folds:
-        return ['A model was built, and its performance not estimated. Set task = "both" for that.']
-    lines = list(_performance(assessment))
-    if assessment.binary is not None:
-        lines += _binary(assessment.binary, assessment.by_class)
-    lines += _calls(assessment)
-    if assessment.covariates is not None:
-        lines.append(_added(assessment.covariates))
-    return lines
+ByClass = dict[str, dict[str, Any]]
 
 
-def _performance(assessment: Assessment) -> Iterator[str]:
-    accuracy, baseline = assessment.intervals["accuracy"], assessment.baseline
-    majority = baseline["metrics"]["accuracy"]
-    yield (
-        f"Expect {accuracy.percent()} of new patients like these to be diagnosed correctly. "
-        f"Always answering {baseline['class']} gets {majority:.1%}."
-    )
-    if accuracy.low <= majority:
-        yield "This accuracy is not clearly better than always giving that answer."
-    name = assessment.result.plan.metric.name
-    if name != "accuracy" and name in assessment.intervals:
-        value, low, high = assessment.intervals[name]
-        yield f"The study's metric, {name}, is {value:.3f} (95% interval {low:.3f} to {high:.3f})."
-    if assessment.missed:
-        shares = (f"{name} ({share:.0%} found)" for name, share in assessment.missed.items())
-        yield f"Mostly missed: {listed(shares, len(assessment.missed))}."
+def of_positive(binary: Binary, by_class: ByClass) -> Iterator[str]:
+    """The figures of a positive class."""
 
-
-def _binary(binary: Binary, by_class: dict[str, dict[str, int]]) -> Iterator[str]:
     def stated(**words: str) -> str:
         known = [(word, binary.metrics.get(name.replace("_", "-"))) for name, word in words.items()]
         return ", ".join(
@@ -63,8 +35,8 @@ def _binary(binary: Binary, by_class: dict[str, dict[str, int]]) -> Iterator[str
             yield f"Promising that sensitivity takes over {needed} {binary.positive} patients."
 
 
-def _calls(assessment: Assessment) -> Iterator[str]:
-    calling, nominal = assessment.calling, assessment.result.study.coverage
+def of_calls(calling: dict[str, Interval], by_class: ByClass, nominal: float) -> Iterator[str]:
+    """How many samples were called, and how often the plausible diagnoses held the truth."""
     called, right = calling["called"].value, calling["accuracy_called"]
     made = f"{called:.0%} of samples were called, and {right.percent()} of those calls were right"
     yield (
@@ -77,7 +49,7 @@ def _calls(assessment: Assessment) -> Iterator[str]:
     )
     short = [
         f"{name} ({own['coverage'].value:.0%})"
-        for name, own in assessment.by_class.items()
+        for name, own in by_class.items()
         if own["coverage"].high < nominal
     ]
     if short:
@@ -87,13 +59,23 @@ def _calls(assessment: Assessment) -> Iterator[str]:
         )
 
 
-def _added(added: Added) -> str:
-    alone, both = added.accuracy["clinical"].value, added.accuracy["both"].value
-    gain = added.accuracy["gain"]
-    verdict = "add to them" if added.log_loss["gain"].low > 0 else "are not shown to add to them"
-    return (
-        f"The clinical columns ({listed(added.columns)}) alone get {alone:.1%} "
-        f"right, and with the genes {both:.1%}: {100 * gain.value:+.1f} points "
-        f"(95% interval {100 * gain.low:+.1f} to {100 * gain.high:+.1f}). Judged by log-loss, the "
-        f"genes {verdict}."
+def of_methods(study: Study) -> Iterator[str]:
+    """How probabilities and calls were made."""
+    yield (
+        "Scores were turned into probabilities by a softmax with one temperature, fitted on "
+        "held-out scores of the training samples."
+    )
+    if study.prevalence is not None:
+        yield (
+            f"The probabilities of {study.positive} were moved to a prevalence of "
+            f"{100 * study.prevalence:.3g}% by Platt's scaling and Bayes's rule."
+        )
+    if study.sensitivity is not None:
+        yield (
+            f"The threshold for {study.positive} was set on those scores, to find "
+            f"{study.sensitivity:.0%} of new cases."
+        )
+    yield (
+        f"A sample was called if its conformal set, built to hold the true diagnosis for "
+        f"{study.coverage:.0%} of patients, held one diagnosis."
     )

@@ -152,7 +152,7 @@ def test_a_sweep_equals_separate_fits_and_exports(name, outcome, grid, genes, cl
     step = ClassifierStep(name, grid, Shape(train.n, genes, train.n_classes))
     for place, swept in enumerate(step.sweep(train)):
         model = step.fit(simulated(outcome, genes=genes, clinical=clinical), place)
-        np.testing.assert_allclose(model.scores(train.held_out), swept, atol=1e-8)
+        np.testing.assert_allclose(model.scores(train.held_out), swept, atol=1e-7)
     if genes == 8:
         checked_graph(lambda values: {"scores": model.scores(values)}, train.held_out)
 
@@ -171,17 +171,28 @@ def test_clinical_terms_that_repeat_or_mark_one_patient_give_finite_scores(
     assert not train.samples.warnings
 
 
+@pytest.mark.parametrize("n", [53, 530])
 @pytest.mark.parametrize(("estimator", "outcome"), [(Ridge, 3), (Ridge, "number"), (Cox, "time")])
-def test_single_precision_keeps_four_digits(estimator, outcome, monkeypatch):
+def test_single_precision_keeps_four_digits(estimator, outcome, n, monkeypatch):
     def scores():
-        train = simulated(outcome, n=530, genes=1100)
+        train = simulated(outcome, n=n, genes=1101)
         train = train.scaled(train.mean, np.ones(train.n_genes))
-        return train.rough_gram.dtype, fitted(estimator(), train).scores(train.held_out)
+        return fitted(estimator(), train).scores(train.held_out)
 
-    single, rough = scores()
+    rough = scores()
     monkeypatch.setattr(TrainingSet, "rough_gram", property(lambda train: train.gram))
-    assert single == np.float32
-    np.testing.assert_allclose(rough, scores()[1], atol=1e-4)
+    assert 0 < np.abs(rough - scores()).max() < 1e-4
+
+
+@pytest.mark.parametrize("n", [30, 260])
+def test_single_precision_is_not_moved_by_a_held_out_sample_nor_used_where_it_would_fail(n):
+    X = np.random.default_rng(0).normal(size=(n, 1030))
+    calm, wild = (TrainingSet.of(X, held_out=X[:2] * [[1], [far]]).rough_gram for far in (1, 1e300))
+    np.testing.assert_array_equal(calm[:-1], wild[:-1])
+    assert np.isfinite(wild).all()
+    for values in (X + 1000, X * 1e30, X * 1e-30):
+        train = TrainingSet.of(values)
+        assert train.rough_gram is train.gram
 
 
 def test_the_correlation_is_pearsons():

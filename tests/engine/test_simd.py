@@ -19,6 +19,9 @@ def scores():
         classifiers=[{"name": name, "C": 10, "tol": 1e-10} for name in ("svm-ovr", "svm-ovo")],
     )
     result = gemsdx.search(cohort(n=311, genes=403), study)
+    X = np.random.default_rng(0).normal(size=(21, 1101))
+    rough = gemsdx.TrainingSet.of(X).rough_gram
+    np.testing.assert_allclose(rough, X @ X.T, atol=1e-3)
     return np.concatenate([each.scores for each in result.folds], axis=1)
 
 

@@ -44,7 +44,7 @@ _numba: Any = extending
 intrinsic: Callable[[Callable[..., Any]], Any] = _numba.intrinsic
 
 _FLOATS, _BITS = ir.VectorType(ir.DoubleType(), WIDTH), ir.VectorType(ir.IntType(64), WIDTH)
-_PLACES = ir.VectorType(ir.IntType(32), WIDTH)
+_PLACES, _SINGLES = ir.VectorType(ir.IntType(32), WIDTH), ir.VectorType(ir.FloatType(), 2 * WIDTH)
 
 
 class _Vector(types.Type):
@@ -173,6 +173,25 @@ def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
     kind = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
     function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{WIDTH}f64")
     return builder.call(function, [a, b, c])
+
+
+@_emit(VECTOR, VECTOR, VECTOR, VECTOR)
+def multiply_add_singles(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    """`multiply_add` on vectors whose bits are twice as many float32."""
+    kind = ir.FunctionType(_SINGLES, [_SINGLES] * 3)
+    name = f"llvm.fmuladd.v{2 * WIDTH}f32"
+    function = cgutils.get_or_insert_function(builder.module, kind, name)
+    result = builder.call(function, [builder.bitcast(each, _SINGLES) for each in (a, b, c)])
+    return builder.bitcast(result, _FLOATS)
+
+
+@_emit(VECTOR, VECTOR)
+def widened(builder: Any, vector: Any) -> Any:
+    """A vector of float32 as one of float64 with the same total."""
+    singles = builder.bitcast(vector, _SINGLES)
+    places = (ir.Constant(_PLACES, list(range(start, start + WIDTH))) for start in (0, WIDTH))
+    halves = [builder.shuffle_vector(singles, singles, each) for each in places]
+    return builder.fpext(builder.fadd(*halves), _FLOATS)
 
 
 def _greatest(builder: Any, vector: Any) -> Any:

@@ -14,15 +14,15 @@ SHARED = Path(os.environ.get("GEMS_TEST_DATA", ROOT.parent / "shared" / "data"))
 
 
 def shared(name):
-    """The path of a public data file; the test skips where it is absent."""
+    """The path of a public data file; where it is absent, the test skips or, in CI, fails."""
     path = SHARED / name
     if not path.exists():
-        pytest.skip(f"needs the public data file {name}, which is not shipped (set GEMS_TEST_DATA)")
+        unavailable(f"needs the public data file {name}, which is not shipped (set GEMS_TEST_DATA)")
     return path
 
 
 def unavailable(reason):
-    """Skip for a missing browser or server on a user's machine, and fail in CI."""
+    """Skip for a missing browser, server or dataset on a user's machine, and fail in CI."""
     if os.environ.get("CI"):
         pytest.fail(reason)
     pytest.skip(reason)

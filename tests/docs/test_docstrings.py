@@ -7,6 +7,7 @@ import pytest
 
 import gemsdx
 from gemsdx.contracts.hooks import Hooks
+from support import ROOT
 
 OBJECTS = {name: getattr(gemsdx, name) for name in gemsdx.__all__} | vars(Hooks).copy()
 # Type aliases and constants have no docstring of their own.
@@ -24,3 +25,9 @@ def test_the_example_runs(name, tmp_path, monkeypatch):
     failed, tried = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(example)
     assert tried > 0
     assert failed == 0
+
+
+def test_the_reference_has_every_name():
+    page = (ROOT / "docs" / "api.md").read_text("utf-8")
+    public = set(DOCUMENTED) & set(gemsdx.__all__)
+    assert [name for name in public if f"::: gemsdx.{name}\n" not in page] == []

@@ -4,7 +4,6 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import gemsdx
-from gemsdx import trust
 from support import cohort
 
 
@@ -28,7 +27,7 @@ def test_its_answers_are_the_deployed_models(point):
     data = cohort(60, classes=2, effect=1)
     study = gemsdx.Study(positive=True, **point)
     fitted = gemsdx.GemsClassifier(study).fit(data.X, data.y == "type1")
-    deployed = trust.caller(fitted.result_)
+    deployed = fitted.result_.caller
     calls = deployed(data.X[:, deployed.model.inputs])
     np.testing.assert_allclose(fitted.predict_proba(data.X), calls.probabilities)
     assert fitted.predict(data.X).tolist() == (calls.prediction == 1).tolist()

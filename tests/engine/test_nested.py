@@ -106,9 +106,9 @@ def test_nothing_fitted_or_chosen_for_a_fold_depends_on_it(study, missing, chang
     old, new = before.folds[2], after.folds[2]
     np.testing.assert_array_equal(old.choice.inner_scores, new.choice.inner_scores)
     np.testing.assert_array_equal(old.choice.held_out.scores, new.choice.held_out.scores)
-    assert (old.choice.configuration, old.choice.sharpness) == (
+    assert (old.choice.configuration, old.choice.head.inverse_temperature) == (
         new.choice.configuration,
-        new.choice.sharpness,
+        new.choice.head.inverse_temperature,
     )
     models = [
         pipeline.fit(r.plan, old.fold.train, old.choice.configuration) for r in (before, after)

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import log_softmax
 
 from gemsdx import TrainingSet
-from gemsdx.contracts.predictions import fit_sharpness
+from gemsdx.contracts.predictions import fit_inverse_temperature
 from gemsdx.numerics import gram
 
 sizes = given(st.integers(4, 40), st.integers(0, 9), st.integers(1, 900), st.integers(0, 99))
@@ -106,4 +106,6 @@ def test_the_temperature_minimises_the_smoothed_cross_entropy(k, signal, unit, s
         return -(targets * log_softmax(np.exp(power) * scores, axis=1)).sum()
 
     best = np.exp(minimize_scalar(loss, bounds=(-6, 6), options={"xatol": 1e-9}).x)
-    assert fit_sharpness(scores[None] * unit, truth)[0] * unit == pytest.approx(best, rel=1e-4)
+    assert fit_inverse_temperature(scores[None] * unit, truth)[0] * unit == pytest.approx(
+        best, rel=1e-4
+    )

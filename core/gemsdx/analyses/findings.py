@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from gemsdx import trust
+from gemsdx import outcomes
 from gemsdx.caching import Sharing, once
 from gemsdx.engine.executors import Executor, Threads
 from gemsdx.engine.search import Search
+from gemsdx.trust.assessment import Assessment
+from gemsdx.trust.calling import Caller
 
 
 class Findings(Search, Sharing):
@@ -17,15 +19,15 @@ class Findings(Search, Sharing):
         vars(self).update(vars(search))
         self.executor = executor or Threads()
 
-    @property
-    def assessment(self) -> Any:
+    @once
+    def assessment(self) -> Assessment:
         """The intervals, calls and checks."""
-        return trust.assess(self)
+        return outcomes.assess(self, self.executor)
 
-    @property
-    def caller(self) -> Any:
+    @once
+    def caller(self) -> Caller:
         """The final model with its head: all that a registered model says of a sample."""
-        return trust.caller(self)
+        return outcomes.caller(self, self.executor)
 
     @once
     def panel(self) -> Any:

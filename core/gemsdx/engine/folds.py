@@ -52,12 +52,14 @@ def seed_for(seed: int, rows: Ints) -> int:
     return zlib.crc32(rows.astype(np.int64).tobytes(), seed) >> 1
 
 
-def lay_out(data: Dataset, study: Study, paired: bool, check: Callable[[Ints], None]) -> Layout:
+def lay_out(data: Dataset, study: Study, pairings: int, check: Callable[[Ints], None]) -> Layout:
     """Draw the folds of both loops, once `check` has passed the samples that may be trained on.
 
-    A `paired` metric, such as AUC, needs two patients in a fold.
+    A metric such as AUC needs two patients in a fold. Under leave-one-out it gets extra folds, in
+    which every patient is out `pairings` times. With `PAIRINGS`, the inner folds hold two as well.
     """
     design, everyone = study.design, np.arange(len(data.X))
+    paired = pairings == PAIRINGS
     nest = design.outer in (design.inner + 1, "cohort")
     given = _given_folds(data, design)
     if data.folds is not None and given is not None and (tested := _test_part(given)) is not None:
@@ -92,7 +94,7 @@ def lay_out(data: Dataset, study: Study, paired: bool, check: Callable[[Ints], N
                 else _inner_folds(data, study, train, paired)
             )
             folds.append(Fold(repeat, number, train, test, inner))
-    pairs = _pair_folds(data, study, paired) if count == patients else []
+    pairs = _pair_folds(data, study, pairings) if pairings and count == patients else []
     resolved = Design(
         outer=design.outer if isinstance(design.outer, str) and data.folds is None else count,
         inner=count - 1 if nest else design.inner,
@@ -131,24 +133,29 @@ def _inner_folds(data: Dataset, study: Study, train: Ints, paired: bool) -> list
     return divide(train, folds)
 
 
-def _pair_folds(data: Dataset, study: Study, paired: bool) -> list[Fold]:
-    """Leave-pair-out: each fold holds one patient of every class, until all have been out."""
+def _pair_folds(data: Dataset, study: Study, pairings: int) -> list[Fold]:
+    """Leave-pair-out: each fold holds one patient of every class, until all have been out.
+
+    Other outcomes are paired at random: an event and a censored time are an easy pair to order.
+    """
     rng = np.random.default_rng(study.seed)
-    members = [np.unique(data.patients[data.codes == c]) for c in np.unique(data.codes)]
-    if len(members) == 1:
-        members = np.array_split(rng.permutation(members[0]), 2)
-    longest = max(map(len, members))
-    chosen = {
-        frozenset(together.tolist()): None
-        for _ in range(PAIRINGS if paired else 1)
-        for together in np.column_stack([np.resize(rng.permutation(m), longest) for m in members])
-    }
+
+    def pairing() -> Ints:
+        if data.outcome == "classes":
+            sides = [np.unique(data.patients[data.codes == c]) for c in np.unique(data.codes)]
+        else:
+            sides = np.array_split(rng.permutation(data.patients.max() + 1), 2)
+        longest = max(map(len, sides))
+        return np.column_stack([np.resize(rng.permutation(side), longest) for side in sides])
+
+    rounds = pairings if data.outcome == "classes" else PAIRINGS
+    chosen = {frozenset(each.tolist()): None for _ in range(rounds) for each in pairing()}
     folds = []
     for number, together in enumerate(chosen):
         out = np.isin(data.patients, list(together))
         train = np.flatnonzero(~out)
         if len(set(data.patients[train].tolist())) > 1:
-            inner = _inner_folds(data, study, train, paired)
+            inner = _inner_folds(data, study, train, pairings == PAIRINGS)
             folds.append(Fold(0, number, train, np.flatnonzero(out), inner))
     return folds
 
@@ -218,6 +225,3 @@ def _test_part(given: Labels) -> Labels | None:
     if "train" in names:
         raise _unclear_split(names)
     return None
-
-
-AUC_PAIRINGS = PAIRINGS  # TEMPORARY

@@ -1,167 +1,175 @@
-"""The smallest panel of genes that does about as well as a study, by a nested search of its own."""
+"""The smallest panel of genes that does about as well as a study, tested on the study's folds."""
 
 from __future__ import annotations
 
-from collections.abc import Generator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from contextlib import closing
+from dataclasses import dataclass
 
 import numpy as np
 
-from gemsdx.arrays import Floats, Ints
-from gemsdx.catalog.discovery import catalog
-from gemsdx.catalog.steps import Chain
-from gemsdx.contracts.bases import Shape
+from gemsdx.analyses.site import SitePlan
 from gemsdx.contracts.hooks import Metric
-from gemsdx.contracts.training import TrainingSet
+from gemsdx.contracts.predictions import Predictions
 from gemsdx.engine import pipeline
-from gemsdx.engine.choice import Choice, Tested, working
-from gemsdx.engine.estimate import Estimate
-from gemsdx.engine.folds import Layout
+from gemsdx.engine.executors import Executor, single_threaded_blas
 from gemsdx.engine.nested import carry_out
+from gemsdx.engine.panel import noise, size_of
 from gemsdx.engine.plan import Plan
+from gemsdx.engine.search import Search
 from gemsdx.engine.study import Study
-from gemsdx.engine.task import Scored, score_all
-from gemsdx.result import Result
-from gemsdx.trust.intervals import Interval
+from gemsdx.engine.task import score_all
+from gemsdx.errors import setting
+from gemsdx.trust.assessment import Assessment
+from gemsdx.trust.intervals import Interval, Resampler, digits
 
-SIZES = (5, 10, 20, 50, 100, 200)
-TOLERANCE = 0.02
-# Past this many inner splits, as under leave-one-out, each outer fold uses only its first few.
-_INNER_SPLITS = 110
+_CARRIED = ("seed", "design", "positive", "sensitivity", "prevalence", "coverage", "horizons")
 
 
 @dataclass(frozen=True, eq=False)
 class Panel:
-    """The `genes` of the smallest panel that `reached` the study's score, or else of the best one.
+    """The `genes` of the smallest panel that `reached` the study's score, or else the best one's.
 
-    `study` builds it. `estimate` is the `metric` of a panel chosen in this way, `full` that of the
-    study's own models on the same folds, and `change` their paired difference in accuracy.
-    `by_size` has the metric at each fixed size, and `chosen` each outer fold's size.
+    `study` builds it, and then gives its `estimate` of the `metric`. `full` is the whole study's,
+    and `by_size` has that of each size tried. `stand_ins` could each replace a gene. For a study
+    that asked for a panel, it is that panel.
     """
 
     genes: list[str]
+    stand_ins: dict[str, list[str]]
     reached: bool
     study: Study
     metric: str
     estimate: Interval
     full: Interval
-    change: Interval
     by_size: dict[int, float]
-    chosen: list[int]
-    inner_splits: int
+    sentences: list[str]
+    method: str
 
 
-def _recipe(genes: int | list[int]) -> dict[str, Any]:
-    """One for every study: borrowing the study's winner would let each fold see its own test."""
-    return {
-        "normalizers": {"name": "panel+auto-log+center-samples+damped-zscore", "genes": genes},
-        "selectors": "none",
-        "classifiers": {"name": "ridge", "kernel": "linear", "penalty": 0.2, "readout": "lda"},
-    }
-
-
-class PanelPlan(Plan):
-    """A study on the first repeat's folds and training sets of another plan, such as a site's."""
-
-    def __init__(self, base: Plan, study: Study) -> None:
-        self._base = base
-        super().__init__(base.data, study)
-        self.complete, self._filler = True, Chain("none", {}, Shape(1, 1, 1))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return PanelPlan, (self._base, self._given)
-
-    def _lay_out(self, study: Study) -> Layout:
-        layout = self._base.layout
-        folds = [fold for fold in layout.folds if fold.repeat == 0]
-        kept = max(2, _INNER_SPLITS // len(folds))
-        folds = [replace(fold, inner=fold.inner[:kept]) for fold in folds]
-        return replace(layout, folds=folds, pairs=[], choosing=layout.choosing[:1])
-
-    def training_set(self, train: Ints, held_out: Ints | None = None) -> TrainingSet:
-        """With missing values filled here, once for all sizes."""
-        raw = self._base.training_set(train, held_out)
-        return (
-            raw if self._base.complete else pipeline.normalize(self._base, raw, self._filler, 0)[0]
-        )
-
-
-def _score(plan: Plan, split: tuple[Ints, Ints]) -> Scored:
-    """Under another name, so that a resumable executor does not take it for the search."""
-    return score_all(plan, split)
-
-
-def yardstick(result: Result) -> Metric:
-    """The study's metric, unless that is a loss or needs leave-pair-out folds: then accuracy."""
-    metric = result.plan.metric
-    usable = metric.greater_is_better and not (metric.within_fold and result.pairs)
-    return (
-        metric
-        if usable and metric.name in result.metrics
-        else catalog().find("metrics", "accuracy")
-    )
-
-
-def sizes_for(result: Result) -> list[int]:
-    """The sizes to try: none without an outer loop, or with too few genes."""
-    return [size for size in SIZES if size < len(result.data.genes) and result.folds]
-
-
-def find_panel(result: Result) -> Panel | None:
-    """Each outer fold picks its size on its own inner folds, so the estimate pays for picking."""
-    sizes, metric = sizes_for(result), yardstick(result)
-    if not sizes:
+def find_panel(
+    search: Search, assessment: Assessment = None, executor: Executor = None
+) -> Panel | None:
+    """None for a study that is no better than its baseline, or has hardly any genes."""
+    assessment, executor = assessment or search.assessment, executor or search.executor  # TEMPORARY
+    metric = _yardstick(search)
+    if metric is None:
         return None
+    with single_threaded_blas():
+        if search.study.panel is not None:
+            return _own(search, metric, assessment.resampler)
+        if not assessment.better_than_chance:
+            return None
+        return _smaller(search, metric, assessment.resampler, executor)
 
-    def executor(_: Any, plan: Any, tasks: Sequence[Any]) -> Generator[Any, None, None]:
-        return result.executor(_score, plan, tasks)
 
-    study = Study(task="estimate", metric=metric.name, seed=result.study.seed, **_recipe(sizes))
-    plan = PanelPlan(result.plan, study)
-    found = carry_out(plan, executor)  # type: ignore[arg-type]
+def _yardstick(search: Search) -> Metric | None:
+    """The study's metric, or else the first that needs no calibration and no folds of pairs."""
+    for metric in (search.plan.metric, *search.plan.metrics):
+        paired = metric.within_fold and search.pairs
+        if metric.greater_is_better and not paired and metric.name in search.metrics:
+            return metric
+    return None
 
-    def target(theirs: Choice, ours: Choice) -> float:
-        same = theirs.held_out.take(np.arange(len(ours.held_out.rows)))
-        return float(metric.function(same)[0]) - TOLERANCE - 1e-9
 
-    tested = []
-    for theirs, ours in zip(result.folds, found.folds, strict=False):
-        merits = np.where(working(ours.scores), ours.choice.merits, np.nan)
-        place = _smallest(merits, target(theirs.choice, ours.choice))
-        tested.append(_at(ours, place))
-    wanted = target(result.final, found.final)
-    final = _smallest(found.final.merits, wanted)
+def _own(search: Search, metric: Metric, resampler: Resampler) -> Panel:
+    genes, stand_ins = _genes(search.plan, search.final.configuration)
+    estimate = resampler.interval(metric, search.outer)
+    sizes = search.by(lambda configuration: size_of(configuration["normalizer"]))
+    by_size = {size: each.metrics[metric.name] for size, each in sorted(sizes.items())}
+    sentences = [f"The model takes {len(genes)} genes, and needs no others to normalize them."]
+    method = "Within each training set, a panel's genes were chosen by forward ridge selection."
+    if search.study.panel == "auto":
+        method += (
+            " Its size was the smallest within a standard error of the best in the inner loop."
+        )
+    parts = genes, stand_ins, True, search.study, metric.name, estimate, estimate, by_size
+    return Panel(*parts, sentences, method)
 
-    nested, resampler = Estimate(plan, tested), result.assessment.resampler
-    # The panels have no operating point, so the study is judged without its own.
-    full = Estimate(plan, [_at(t, t.choice.configuration) for t in result.folds[: len(tested)]])
-    intervals = []
-    for first in (nested.outer, full.outer):
-        value = metric.function(first[0])[0]
-        ends = resampler.metric(metric, value, first, resampler.tables(first))
-        intervals.append(Interval(float(value), *ends.tolist()))
-    hits = [each.outer[0].predicted[0] == each.outer[0].truth for each in (nested, full)]
-    fixed = {size: found.among(np.array(sizes) == size) for size in sizes}
-    return Panel(
-        genes=pipeline.fit(plan, plan.layout.final, final).genes,
-        reached=bool(found.final.merits[final] >= wanted),
-        study=result.study.replace(task="both", **_recipe(sizes[final])),
-        metric=metric.name,
-        estimate=intervals[0],
-        full=intervals[1],
-        change=resampler.mean(full.outer[0].rows, hits[0] * 1.0 - hits[1], (-1, 1)),
-        by_size={k: float(metric.function(v.outer[0])[0]) for k, v in fixed.items() if v},
-        chosen=[sizes[each.choice.configuration] for each in tested],
-        inner_splits=len(plan.layout.folds[0].inner),
+
+def _smaller(
+    search: Search, metric: Metric, resampler: Resampler, executor: Executor
+) -> Panel | None:
+    """Each size is tested as its own study would be, so the figures are those of the panel built.
+
+    The first size to pass a bar is hardly flattered by having been picked, as the best would be.
+    """
+    given = search.study
+    study = Study(
+        preset="portable" if given.preset == "portable" else None,
+        panel="auto",
+        metric=search.plan.metric.name,
+        housekeeping=given.housekeeping,
+        genes=given.genes,
+        **{name: getattr(given, name) for name in _CARRIED},
     )
+    if len(search.data.genes) <= max(5, len(given.housekeeping or ()) + 1):
+        return None
+    plan = _replanned(search.plan, study)
+    sizes = np.array([size_of(plan.describe(c)["normalizer"]) for c in range(plan.size)])
+    repeats = _tested(plan, executor)
+    with np.errstate(all="ignore"):
+        scores = np.mean([metric.function(each) for each in repeats], axis=0)
+    works = np.all([np.all(each.scores < np.inf, axis=(1, 2)) for each in repeats], axis=0)
+    tried = np.flatnonzero(works & np.isfinite(scores) & (sizes < len(search.data.genes)))
+    if not len(tried):
+        return None
+    full = resampler.interval(metric, search.outer)
+    margin = noise(metric, search.outer[0], search.data.patients) + 1e-9
+    reached = bool(scores[tried].max() >= full.value - margin)
+    bar = (full.value if reached else scores[tried].max()) - margin
+    chosen = int(tried[np.argmax(scores[tried] >= bar)])
+
+    study, outer = study.replace(panel=int(sizes[chosen])), [p.of(chosen) for p in repeats]
+    if study.sensitivity is not None or study.prevalence is not None:
+        # Its threshold comes from an inner loop.
+        outer = carry_out(_replanned(plan, study.replace(task="estimate")), executor).outer
+    estimate = resampler.interval(metric, outer)
+    genes, stand_ins = _genes(plan, chosen)
+    by_size = {int(sizes[c]): float(scores[c]) for c in tried}
+
+    def shown(interval: Interval) -> str:
+        return interval.percent() if metric.share else interval.fixed()
+
+    sentences = [
+        f"The smallest panel that does about as well as the whole study has {len(genes)} genes."
+        if reached
+        else f"No panel of up to {max(by_size)} genes does as well as the whole study. One of "
+        f"{len(genes)} does about as well as any.",
+        f"Its {metric.name} is {shown(estimate)}, against {shown(full)} for the whole study.",
+        f"To build it, give {setting('panel', len(genes))}.",
+    ]
+    method = (
+        f"Panels of {', '.join(map(str, by_size))} genes were tested on the same outer folds. "
+        "Within each training set their genes were chosen by forward ridge selection, and "
+        "normalized among themselves. The panel reported is the smallest whose "
+        f"{metric.name} came within a standard error ({digits(margin)}) of "
+        f"{'the whole study' if reached else 'the best panel'}."
+    )
+    built = _replanned(plan, study).study
+    parts = genes, stand_ins, reached, built, metric.name, estimate, full, by_size
+    return Panel(*parts, sentences, method)
 
 
-def _smallest(merits: Floats, target: float) -> int:
-    return int(np.argmax(merits >= target) if (merits >= target).any() else np.nanargmax(merits))
+def _replanned(plan: Plan, study: Study) -> Plan:
+    return SitePlan(*plan.tables, study) if isinstance(plan, SitePlan) else Plan(plan.data, study)
 
 
-def _at(tested: Tested, configuration: int) -> Tested:
-    offsets = np.zeros_like(tested.choice.offsets)
-    choice = replace(tested.choice, configuration=configuration, sharpness=np.nan, offsets=offsets)
-    return replace(tested, choice=choice)
+def _tested(plan: Plan, executor: Executor) -> list[Predictions]:
+    """Every configuration's outer predictions in each repeat. No inner loop is needed."""
+    folds = plan.layout.folds
+    with closing(executor(score_all, plan, [(fold.train, fold.test) for fold in folds])) as done:
+        scores = [each.scores for each in done]
+    repeats = np.array([fold.repeat for fold in folds])
+    groups = (np.flatnonzero(repeats == repeat) for repeat in np.unique(repeats))
+    return [plan.predictions([scores[i] for i in g], [folds[i].test for i in g]) for g in groups]
+
+
+def _genes(plan: Plan, configuration: int) -> tuple[list[str], dict[str, list[str]]]:
+    """A configuration's panel on all training samples, and the stand-ins that its step names."""
+    entry, place = plan.configurations[configuration].normalizer
+    chain, raw = plan.normalizers[entry], plan.training_set(plan.layout.final)
+    if not plan.complete:
+        raw = raw.with_values(np.where(np.isnan(raw.X), raw.observed_mean, raw.X))
+    first = next(i for i, link in enumerate(chain.links) if hasattr(link.estimator, "stand_ins"))
+    step = chain.links[first].fit(raw, chain.places[place][first])
+    return pipeline.fit(plan, plan.layout.final, configuration).genes, step.stand_ins(raw)

@@ -1,93 +1,118 @@
 """A model for another lab, from a training cohort and a few of that lab's diagnosed samples.
 
-The cohort is moved onto the site's scale, not the site's samples onto the cohort's. The correction
-is thereby frozen in whatever is fitted, and a new patient needs no other to be diagnosed.
+It runs the correction of `adaptation` the other way, moving the cohort onto the site's scale. The
+correction is thereby frozen in whatever is fitted, and a new patient needs no other.
 """
 
 from __future__ import annotations
 
-import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from gemsdx.analyses.adaptation.correction import (
+    Correction,
+    Logarithm,
+    Signature,
+    backward,
+    filled,
+    refuse_cycles,
+    shares,
+)
 from gemsdx.arrays import Floats, Ints, Labels
-from gemsdx.contracts.training import Table, TrainingSet
+from gemsdx.contracts.splitting import divide, stratified
+from gemsdx.contracts.training import Matrix, TrainingSet
+from gemsdx.data.copies import find_copies
 from gemsdx.data.dataset import Dataset
-from gemsdx.engine.folds import Fold, Layout, divide, seed_for, stratified
+from gemsdx.data.names import match_labels, match_samples
+from gemsdx.data.provenance import Site
+from gemsdx.engine.folds import Fold, Layout, seed_for
+from gemsdx.engine.panel import candidates
 from gemsdx.engine.plan import Plan
 from gemsdx.engine.study import Design, Study
-from gemsdx.errors import GemsError, listed
+from gemsdx.errors import GemsError, listed, setting
 
 # One patient to test, one to choose by, and one to learn the site from.
 FEWEST_PATIENTS = 3
 
-# A gene's variance at the site is its cohort variance until the reference samples outweigh this.
-_PRIOR_SAMPLES = 2
-
-# A copy differs from its original by less than this share of the usual gap between samples.
-_ROUNDING = 0.05
-
-# Closer together in the tails, where the few highly expressed genes are.
-_LEVELS = (1 - np.cos(np.linspace(0, np.pi, 65))) / 2
-
 
 class SitePlan(Plan):
-    """A plan whose two loops test only reference samples, each unseen by the correction.
+    """A plan whose outer loop tests only reference samples, each unseen by the correction.
 
-    The two tables must have the same genes in the same order. `data` holds the cohort, as the final
-    model sees it, and then the reference samples, whose places are `reference`; `measured`
+    The two `tables` must have the same genes in the same order. `data` holds the cohort, as the
+    final model sees it, and then the reference samples, whose places are `reference`; `measured`
     holds the same samples uncorrected.
     """
 
     def __init__(self, cohort: Dataset, site: Dataset, study: Study | None = None) -> None:
-        self._tables = cohort, site
-        pooled = _pooled(cohort, site)
-        self.measured, self._first = pooled.X, len(cohort.X)
+        self.tables = cohort, site
+        self.measured = pooled = candidates(_pooled(cohort, site), study or Study())
+        self._first = len(cohort.X)
         self.reference = np.arange(self._first, len(pooled.X))
-        with warnings.catch_warnings(action="ignore"):
-            self._profiles = np.nanquantile(pooled.X, _LEVELS, axis=1).T
+        self._cohorts = np.zeros(self._first, np.intp)
+        if cohort.cohorts is not None:
+            self._cohorts = np.unique(cohort.cohorts, return_inverse=True)[1]
+        self._logs = np.empty((self._first, len(pooled.genes)))
+        for number in range(self._cohorts.max() + 1):
+            own = pooled.X[: self._first][self._cohorts == number]
+            self._logs[self._cohorts == number] = Logarithm.of(own, False).apply(own)
         everyone = np.arange(len(pooled.X))
-        super().__init__(pooled.replace(X=self._moved(pooled.codes, everyone, everyone)), study)
+        moved, turned = self._moved(everyone, everyone, check=True)
+        notes = pooled.notes
+        if turned:
+            notes = [*notes, f"These genes run backwards in the reference: {listed(turned, 20)}."]
+        super().__init__(pooled.replace(X=moved, notes=notes), study)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return SitePlan, (*self._tables, self._given)
+        return SitePlan, (*self.tables, self._given)
 
     def _lay_out(self, study: Study) -> Layout:
         design, codes, patients = study.design, self.data.codes, self.data.patients
-        if design.outer == "batch" or any(table.folds is not None for table in self._tables):
+        if design.outer == "batch" or any(table.folds is not None for table in self.tables):
             raise GemsError(
-                "--site validates on the reference samples, in folds of its own. Leave out --folds "
-                'and outer = "batch".'
+                f"{setting('site')} validates on the reference samples, in folds of its own. Leave "
+                f"out {setting('folds')} and {setting('outer', 'batch')}."
             )
         available = len(set(patients[self.reference].tolist()))
         if available < FEWEST_PATIENTS:
             raise GemsError(
-                f"--site needs at least {FEWEST_PATIENTS} diagnosed patients of the other lab, and "
-                f"the reference has {available}. About 16, from every class, work well."
+                f"{setting('site')} needs at least {FEWEST_PATIENTS} diagnosed patients of the "
+                f"other lab, and the reference has {available}. About 16 work well."
             )
+        self.outcome.check(study, self.data, np.arange(len(codes)))
         wanted = available if isinstance(design.outer, str) else design.outer
         count = max(FEWEST_PATIENTS, min(wanted, available))
-        nest = design.inner >= count - 1
+        home = np.flatnonzero(~np.isin(patients, patients[self.reference]))
 
         def dealt(rows: Ints, folds: int, seed: int) -> Ints:
             return stratified(codes[rows], patients[rows], folds, np.random.default_rng(seed))
 
+        def choosing(known: Ints, folds: int) -> list[tuple[Ints, Ints]]:
+            """A few reference samples cannot calibrate calls, so the cohort is tested with them."""
+            seed, train = seed_for(study.seed, known), self._with_cohort(known)
+            splits = divide(known, dealt(known, folds, seed))
+            parts = (
+                dealt(home, len(splits), seed) if len(home) > 2 * folds else np.full(len(home), -1)
+            )
+            tests = [np.union1d(home[parts == i], test) for i, (_, test) in enumerate(splits)]
+            return [(train[~np.isin(patients[train], patients[test])], test) for test in tests]
+
         folds: list[Fold] = []
-        choosing: list[list[tuple[Ints, Ints]]] = []
-        repeats = 1 if count == available else design.repeats
+        repeats, inner = (
+            1 if count == available else design.repeats,
+            min(design.inner, count - 1, 5),
+        )
         for repeat in range(repeats):
             outer = dealt(self.reference, count, seed_for(study.seed, np.array([repeat])))
-            choosing.append([])
             for number, (known, test) in enumerate(divide(self.reference, outer)):
-                seed = seed_for(study.seed, known)
-                inner = outer[outer != number] if nest else dealt(known, design.inner, seed)
-                splits = [(self._with_cohort(a), b) for a, b in divide(known, inner)]
+                splits = choosing(known, inner)
                 folds.append(Fold(repeat, number, self._with_cohort(known), test, splits))
-                choosing[-1].append((folds[-1].train, test))
-        resolved = Design(outer=count, inner=min(design.inner, count - 1), repeats=repeats)
+        resolved = Design(outer=count, inner=inner, repeats=repeats)
         final = self._with_cohort(self.reference)
-        return Layout(resolved, folds, [], final, choosing, np.arange(count))
+        return Layout(
+            resolved, folds, [], final, [choosing(self.reference, count)], np.arange(count)
+        )
 
     def _with_cohort(self, known: Ints) -> Ints:
         """Some reference samples, and the cohort but for patients whom the site holds out."""
@@ -97,36 +122,40 @@ class SitePlan(Plan):
 
     def training_set(self, train: Ints, held_out: Ints | None = None) -> TrainingSet:
         rows = train if held_out is None else np.concatenate([train, held_out])
-        table = Table(self._moved(self.data.codes, train, rows))
-        samples = super().training_set(train).samples
-        return TrainingSet(table, np.arange(len(rows)), samples, table.columns)
+        values = self._moved(train, rows)[0]
+        matrix = Matrix(values if self.own_scale is None else self.own_scale.apply(values))
+        samples = self.samples(train, held_out)
+        return TrainingSet(matrix, np.arange(len(rows)), samples, self.features)
 
-    def _moved(self, codes: Ints, train: Ints, rows: Ints) -> Floats:
-        """The values of some `rows`, corrected by what the `train` rows say of the site."""
-        cohort, site = train[train < self._first], train[train >= self._first]
-        values, movable = self.measured[rows], rows < self._first
-        if not len(site) or not len(cohort):
-            return values
-        with warnings.catch_warnings(action="ignore"):
-            # The cohort's samples stand in for the reference samples of their own class, so that
-            # the site's class mix does not matter.
-            ours = np.nanmean(_class_means(self._profiles[cohort], codes[cohort], codes[site]), 0)
-            theirs = np.nanmean(self._profiles[site], axis=0)
-            knee = _knee(theirs)
-            moved = np.arcsinh(_along(values[movable], ours, theirs) / knee)
-            known = moved[np.isin(rows[movable], cohort)]
-            reference = np.arcsinh(self.measured[site] / knee)
-            gain, offset = _gains_and_offsets(known, codes[cohort], reference, codes[site])
-            values[movable] = _like(np.sinh(moved * gain + offset) * knee, self.measured[site])
-        return values
-
-
-def _class_means(values: Floats, codes: Ints, wanted: Ints) -> Floats:
-    """The mean of the known values of each `wanted` class, a row for each."""
-    classes, places = np.unique(wanted, return_inverse=True)
-    members, known = (classes[:, None] == codes).astype(np.float64), ~np.isnan(values)
-    means: Floats = (members @ np.where(known, values, 0)) / (members @ known)
-    return means[places]
+    def _moved(self, train: Ints, rows: Ints, check: bool = False) -> tuple[Floats, list[str]]:
+        """Some `rows` corrected by what the `train` rows say of the site, and backward genes."""
+        data, at_site = self.measured, train >= self._first
+        values, site = data.X[rows], data.X[train[at_site]]
+        if np.isnan(site).all():
+            return values, []
+        scale, members = Logarithm.of(site, False), shares(data.take(train, [0]))
+        complete, turned = filled(site)[0], np.zeros(site.shape[1], bool)
+        theirs, known = scale.apply(complete), members[at_site]
+        # Times are no guide to the case mix, since labs follow their patients for different spans.
+        mix = known if data.events is None else np.full_like(known, 0.5)
+        for number in np.unique(self._cohorts[train[~at_site]]):
+            own = np.flatnonzero(self._cohorts == number)
+            learned, movable = np.isin(train, own), np.isin(rows, own)
+            logs = filled(self._logs[train[learned]])[0]
+            ours = Signature.of(logs, members[learned])
+            if check:
+                refuse_cycles(complete, theirs, known, ours, data.genes)
+            against = backward(theirs, known, ours)
+            correction = Correction.of(theirs, mix, ours, np.where(against, -1.0, 1.0))
+            # A sample's overall level keeps its place among the others, at the site's spread.
+            moving, weights = self._logs[rows[movable]], correction.level
+            level = np.nan_to_num(moving - ours.middle) @ weights
+            usual, wanted = (logs - ours.middle) @ weights, theirs @ weights
+            anew = wanted.mean() + (level - usual.mean()) * wanted.std() / (usual.std() or 1.0)
+            moved = correction.undo(moving - level[:, None]) + anew[:, None]
+            values[movable] = _like(scale.undo(moved), site)
+            turned |= against
+        return values, [data.genes[j] for j in np.flatnonzero(turned)]
 
 
 def _like(values: Floats, site: Floats) -> Floats:
@@ -137,116 +166,79 @@ def _like(values: Floats, site: Floats) -> Floats:
     return np.maximum(values.round() if counts else values, 0)
 
 
-def _knee(profile: Floats) -> float:
-    """Where arcsinh bends: a platform adds noise below the typical value, and scales above it."""
-    sizes = np.abs(profile[profile != 0])
-    return float(np.median(sizes)) if len(sizes) else 1.0
-
-
-def _along(values: Floats, ours: Floats, theirs: Floats) -> Floats:
-    """The rising curve that takes our quantiles to theirs, as from linear values to logarithms."""
-    knots, places = np.unique(ours, return_inverse=True)
-    if len(knots) < 2:
-        return values
-    heights = np.bincount(places, theirs) / np.bincount(places)
-    slope = (heights[-1] - heights[0]) / (knots[-1] - knots[0])
-    beyond = values - np.clip(values, knots[0], knots[-1])
-    curved: Floats = np.interp(values, knots, heights) + slope * beyond
-    return curved
-
-
-def _gains_and_offsets(
-    cohort: Floats, codes: Ints, site: Floats, site_codes: Ints
-) -> tuple[Floats, Floats]:
-    """What gives each gene the site's spread within classes, and the site's mean in each class."""
-
-    def within(values: Floats, classes: Ints) -> tuple[Floats, Floats]:
-        squares = np.nansum((values - _class_means(values, classes, classes)) ** 2, axis=0)
-        return squares, np.maximum((~np.isnan(values)).sum(axis=0) - len(set(classes.tolist())), 0)
-
-    (ours, our_freedom), (theirs, freedom) = within(cohort, codes), within(site, site_codes)
-    variance = ours / np.maximum(our_freedom, 1)
-    # A gene that hardly varies in the cohort must not have its few stray values blown up.
-    slack = 0.05 * np.median(variance) + np.finfo(float).tiny
-    blend = (theirs + _PRIOR_SAMPLES * variance) / (freedom + _PRIOR_SAMPLES)
-    gain = np.sqrt((blend + slack) / (variance + slack))
-    offset = np.nanmean(site - gain * _class_means(cohort, codes, site_codes), axis=0)
-    unknown = np.isnan(offset)
-    return np.where(unknown, 1.0, gain), np.where(unknown, 0.0, offset)
-
-
-def _copies(cohort: Dataset, site: Dataset) -> list[str]:
-    """The reference samples that are in the cohort too, though perhaps with fewer decimals."""
-    genes = slice(None, None, max(1, len(cohort.genes) // 500))
-    # On a few genes, two patients can be that close by chance.
-    share = _ROUNDING if len(cohort.genes) >= 10 else 0
-    with warnings.catch_warnings(action="ignore"):
-        spread = np.nanstd(cohort.X[:, genes], axis=0)
-        ours, theirs = (t.X[:, genes] / np.where(spread > 0, spread, 1) for t in (cohort, site))
-        gaps = np.array([np.nanmean(np.abs(ours - row), axis=1) for row in theirs])
-        same = np.nanmin(gaps, axis=1) <= share * np.nanmedian(gaps, axis=1)
-    return [sample for sample, is_copy in zip(site.samples, same, strict=True) if is_copy]
-
-
 def _pooled(cohort: Dataset, site: Dataset) -> Dataset:
     if cohort.genes != site.genes:
         raise GemsError("The cohort and the site's reference samples must have the same genes.")
-    if site.y is None:
+    if site.y is None or site.outcome != cohort.outcome:
         raise GemsError(
-            "The reference samples have no diagnoses. Give them the training table's diagnosis "
-            "column, or a sample sheet with --site-labels."
+            "The reference samples have no outcome like the training table's. Give them the same "
+            f"column, or a sample sheet with {setting('site_labels')}."
         )
-    spelled = {str(name).strip().casefold(): name for name in cohort.classes}
-    given = [str(name).strip().casefold() for name in site.y]
-    if unknown := {str(a) for a, b in zip(site.y, given, strict=True) if b not in spelled}:
-        raise GemsError(
-            f"The reference has diagnoses that the training data lacks: {listed(sorted(unknown))}. "
-            f"Training has {listed(cohort.classes)}. Rename them with "
-            "--site-merge-classes TRAINING_CLASS=A,B, or leave them out with --keep-classes."
-        )
-    if len(spelled) < 2:
-        raise GemsError("The training data has one class, and at least two are needed.")
-    if copies := _copies(cohort, site):
-        raise GemsError(
-            f"These reference samples are also in the training data: {listed(copies)}. Remove them "
-            "from one table, or the estimate would test what was learned."
-        )
-    covariates = cohort.source.get("covariates") or []
-    if lacking := [name for name in covariates if name not in site.columns]:
-        raise GemsError(f"The reference lacks the covariates {listed(lacking)}. Add the columns.")
-    taken = set(site.samples)
-    samples = [f"training:{s}" if s in taken else s for s in cohort.samples] + site.samples
-    note = (
-        f"The model is for the lab of the {len(site.X)} reference samples, and only those were "
-        "tested."
-    )
-    if absent := [str(c) for key, c in spelled.items() if key not in given]:
-        note += f" They include no {listed(absent)}, so the estimate does not cover that."
+    note = f"The model is for the lab of the {len(site.X)} reference samples, and only those were "
+    note, outcomes = f"{note}tested.", site.y
+    if cohort.outcome == "classes":
+        outcomes = _diagnoses(site.y, cohort.classes)
+        if absent := [name for name in cohort.classes if name not in outcomes]:
+            note += f" They include no {listed(absent)}, so the estimate does not cover that."
+    columns = [*cohort.covariates, *cohort.clinical]
+    if lacking := [name for name in columns if name not in site.columns]:
+        raise GemsError(f"The reference lacks the columns {listed(lacking)}. Add them.")
+    taken, batches = set(site.samples), None
+    if cohort.batches is not None or site.batches is not None:
+        batches = [*_named(cohort.batches, cohort, "cohort"), *_named(site.batches, site, "site")]
+    origin = site.provenance
     return Dataset(
         np.concatenate([cohort.X, site.X]),
-        np.concatenate([cohort.classes[cohort.codes], [spelled[name] for name in given]]),
+        np.concatenate([cohort.y, outcomes]),  # type: ignore[list-item]
+        events=None if cohort.events is None else np.append(cohort.events, site.events),  # type: ignore[arg-type]
+        outcome=cohort.outcome,
         genes=cohort.genes,
-        samples=samples,
-        groups=_joined(cohort.groups, site.groups, samples[: len(cohort.X)], site.samples),
-        batches=_joined(
-            cohort.batches, site.batches, ["cohort"] * len(cohort.X), ["site"] * len(given)
-        ),
-        columns={k: np.concatenate([cohort.columns[k], site.columns[k]]) for k in covariates},
+        samples=[f"training:{s}" if s in taken else s for s in cohort.samples] + site.samples,
+        groups=_patients(cohort, site),
+        batches=batches,
+        columns={k: np.concatenate([cohort.columns[k], site.columns[k]]) for k in columns},
+        covariates=cohort.covariates,
+        clinical=cohort.clinical,
         notes=[*cohort.notes, *(f"Reference: {each}" for each in site.notes), note],
-        source=cohort.source
-        | {
-            "site": {"path": site.source.get("path"), "samples": len(site.X)},
-            "scale": site.source.get("scale"),
-            "merge": site.source.get("merge", "mean"),
-            "blockers": [*cohort.source.get("blockers", ()), *site.source.get("blockers", ())],
-        },
+        blockers=[*cohort.blockers, *site.blockers],
+        provenance=replace(
+            cohort.provenance,
+            site=Site(origin.path, len(site.X)),
+            scale=origin.scale,
+            merge=origin.merge,
+            strand=origin.strand,
+        ),
     )
 
 
-def _joined(
-    ours: Labels | None, theirs: Labels | None, our_default: list[str], their_default: list[str]
-) -> list[str] | None:
-    if ours is None and theirs is None:
-        return None
-    first = our_default if ours is None else ours.tolist()
-    return [str(each) for each in first + (their_default if theirs is None else theirs.tolist())]
+def _diagnoses(given: Labels, classes: Labels) -> Labels:
+    """The reference's diagnoses, as the cohort spells them."""
+    places = match_labels(given.tolist(), classes.tolist())
+    if unknown := sorted({str(name) for name in given} - places.keys()):
+        raise GemsError(
+            f"The reference has diagnoses that the training data lacks: {listed(unknown)}. "
+            f"Training has {listed(classes)}. Rename them with {setting('site_merge_classes')}, "
+            f"or leave them out with {setting('keep_classes')}."
+        )
+    return classes[[places[str(name)] for name in given]]
+
+
+def _named(names: Labels | None, table: Dataset, default: str) -> list[str]:
+    return [default] * len(table.X) if names is None else [str(name) for name in names]
+
+
+def _patients(cohort: Dataset, site: Dataset) -> list[str] | None:
+    """A name for each sample's patient, or None if all differ.
+
+    A patient who was measured in both labs is known by a group, a sample id or the values.
+    """
+    first = len(cohort.X)
+    names = [str(n) for t in (cohort, site) for n in (t.samples if t.groups is None else t.groups)]
+    labs = [*_named(cohort.cohorts, cohort, "cohort"), *["the site"] * len(site.X)]
+    sets = find_copies(np.vstack([cohort.X, site.X]), cohorts=labs)
+    ours, theirs = ({name: i for i, name in enumerate(t.samples)} for t in (cohort, site))
+    sets += [[ours[a], first + theirs[b]] for a, b in match_samples(ours, theirs).items()]
+    units = np.array(names, dtype=object)
+    for same in sets:
+        units[np.isin(units, units[same])] = units[same[0]]
+    return None if len(set(units.tolist())) == len(units) else units.tolist()

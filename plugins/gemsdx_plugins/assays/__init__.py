@@ -5,13 +5,12 @@ from __future__ import annotations
 from gemsdx import OUTCOMES, Plugin, hookimpl
 from gemsdx_plugins.assays.panel import Panel
 from gemsdx_plugins.assays.portable import Agreeing, CohortRidge
-from gemsdx_plugins.assays.scales import Housekeeping, OwnLog, OwnRanks
+from gemsdx_plugins.assays.scales import Housekeeping, OwnLog
 
 
 @hookimpl
 def register_normalizers() -> list[Plugin]:
     return [
-        Plugin("own-ranks", OwnRanks(), description="Ranks among the genes that a sample has"),
         Plugin("own-log", OwnLog(), description="Logarithms of each sample that is linear"),
         Plugin("housekeeping", Housekeeping(), description="Logs relative to reference genes"),
         Plugin("panel", Panel(), description="Keep a few genes, before normalizing"),

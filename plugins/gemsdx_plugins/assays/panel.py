@@ -10,7 +10,7 @@ import numpy as np
 from gemsdx import Floats, Ints, RankingSelector, Shape, TrainingSet, jit
 from gemsdx_plugins.assays.effects import Effects, effects
 from gemsdx_plugins.assays.scales import OwnLog, named, reference_genes
-from gemsdx_plugins.normalizers.adaptive import AutoLog
+from gemsdx_plugins.normalizers.adaptive import LARGEST_LOG, AutoLog
 
 # The genes most linked with the outcome, among which the panel is sought.
 _POOL = 500
@@ -55,7 +55,7 @@ class Panel(RankingSelector):
         for part, block in logs.blocks():
             values = design.centred(block[: train.n] - block[0])
             links[:, part], spread[part] = design.targets.T @ values, _lengths(values)
-        units = spread + (np.median(spread[spread > 0]) if spread.any() else 1)
+        units = spread + (np.median(spread[spread > 0]) / 2 if spread.any() else 1)
         links = np.abs(links) / units
         # Each class names its best few, or a small class would have none in the pool.
         size = min(size, train.n_genes)
@@ -97,12 +97,20 @@ class Panel(RankingSelector):
 
 
 def _logs(train: TrainingSet) -> TrainingSet:
-    """Under the default study's key, so that one table of logarithms serves both."""
-    if train.cohorts is not None:
-        return train.mapped(OwnLog().apply, "own-log")
-    logs = AutoLog()
+    """Without each sample's overall level, which a panel that is normalized cannot see."""
+    logs = AutoLog("always")
     logs.learn(train)
-    return logs.sweep(train, ("auto-log", "{}", logs.signature()))
+    mixed = train.cohorts is not None
+    # Old arrays' values are linear, but too often negative for logarithms.
+    linear = not mixed and not logs.knee_ and np.median(train.range[1]) > LARGEST_LOG
+
+    def relative(X: Floats) -> Floats:
+        if linear:
+            return np.asarray(X / (np.abs(X).mean(axis=1, keepdims=True) + 1e-300))
+        values = OwnLog().apply(X) if mixed else logs.apply(X)
+        return np.asarray(values - values.mean(axis=1, keepdims=True))
+
+    return train.mapped(relative, ("panel", mixed or (linear, logs.signature())))
 
 
 def _lengths(values: Floats) -> Floats:
@@ -120,7 +128,7 @@ class _Pool(NamedTuple):
     forced: int
 
     def values(self, genes: Ints) -> Floats:
-        """Centred, and with a length of a half for a typical gene."""
+        """Centred, and in the genes' damped units."""
         values = self.logs.take(genes).X
         if len(self.reference):
             values = values - self.logs.take(self.reference).X.mean(axis=1, keepdims=True)
@@ -133,7 +141,8 @@ class _Pool(NamedTuple):
         products[np.diag_indices(len(units))] += penalty
         if not len(self.reference):
             # As if the amount of sample varied, which moves every logarithm alike.
-            products += np.outer(np.median(units) / units, np.median(units) / units)
+            shift = np.median(units) / units
+            products += np.outer(shift, shift)
         count = min(max(count - len(self.reference), 0), len(units))
         chosen = _forward(products, self.design.targets.T @ values, count, self.forced)
         return np.concatenate([self.reference, self.genes[chosen]])

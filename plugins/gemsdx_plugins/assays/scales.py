@@ -9,26 +9,9 @@ from pydantic import Field
 
 from gemsdx import Array, Ints, Normalizer, TrainingSet
 from gemsdx_plugins.normalizers.adaptive import AutoLog
-from gemsdx_plugins.normalizers.ranks import doubled_ranks
 
 # Most logarithms are smaller than this, and most intensities or counts larger.
 _LINEAR = 25.0
-
-
-class OwnRanks(Normalizer):
-    """Each gene's rank among those that its sample has a value for, from -0.5 to 0.5."""
-
-    per_sample = keeps_missing = True
-
-    def apply(self, X: Array) -> Array:
-        xp = X.__array_namespace__()
-        missing = xp.isnan(X)
-        known = xp.sum(xp.astype(~missing, xp.float64), axis=1, keepdims=True)
-        ranks = xp.astype(doubled_ranks(xp.where(missing, np.inf, X)), xp.float64)
-        return xp.where(missing, np.nan, (ranks + 1) / xp.where(known > 0, 2 * known, 1.0) - 0.5)
-
-    def formula(self) -> str:
-        return "(SUMPRODUCT(--(X<x))+SUMPRODUCT(--(X=x))/2)/COUNT(X)-0.5"
 
 
 class OwnLog(Normalizer):
@@ -46,7 +29,7 @@ class OwnLog(Normalizer):
 
     def formula(self) -> str:
         floor = "(SUMPRODUCT(SQRT(ABS(X)))/COUNT(X))^2/64"
-        return f"IF(SUMPRODUCT(--(X>{_LINEAR}))/COUNT(X)>=0.25,LN(MAX(x,0)+{floor})/LN(2),x)"
+        return f"IF(SUMPRODUCT((X>{_LINEAR})*1)/COUNT(X)>=0.25,LN(MAX(x,0)+{floor})/LN(2),x)"
 
 
 class Housekeeping(Normalizer):

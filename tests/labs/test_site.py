@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 
 import gemsdx
+from gemsdx import simulate
+from gemsdx.analyses import platforms
 from gemsdx.analyses.site import SitePlan
 from gemsdx.engine.executors import Threads
 from gemsdx.engine.nested import carry_out
-from gemsdx_registry import platforms
 from gemsdx_registry.onnx.export import export
 from gemsdx_registry.runtime.prediction import LoadedModel
 from gemsdx_registry.runtime.validation import validate
@@ -25,7 +26,7 @@ def labs(change=lambda X: X, effect=2.0):
 
 
 def search(plan):
-    return carry_out(plan, Threads(1))
+    return gemsdx.Result(carry_out(plan, Threads(1)), Threads(1))
 
 
 @pytest.mark.parametrize("change", [lambda X: X, lambda X: 2 ** (X / 2)], ids=["log", "linear"])
@@ -66,7 +67,7 @@ def test_held_out_reference_samples_change_nothing_fitted_or_chosen():
     )
     before, after = (search(p).folds[0].choice for p in (plan, changed))
     np.testing.assert_array_equal(before.held_out.scores, after.held_out.scores)
-    np.testing.assert_array_equal(before.merits, after.merits)
+    np.testing.assert_array_equal(before.inner_scores, after.inner_scores)
 
 
 def test_noise_is_estimated_at_chance():
@@ -101,10 +102,9 @@ def test_missing_values_and_counts_keep_their_kind():
     ("spoil", "message"),
     [
         (lambda home, site: site.take([0, 1]), "at least 3"),
-        (lambda home, site: site.replace(y=None), "--site-labels"),
+        (lambda home, site: site.replace(y=None), "`site_labels=`"),
         (lambda home, site: site.replace(y=["new"] * 16), "lacks: new"),
-        (lambda home, site: home.take(range(8)), "also in the training data"),
-        (lambda home, site: site.replace(genes=[f"p{j}" for j in range(60)]), "--gene-map"),
+        (lambda home, site: site.replace(genes=[f"p{j}" for j in range(60)]), "`gene_map=`"),
     ],
 )
 def test_an_unusable_reference_is_refused(spoil, message):
@@ -138,11 +138,41 @@ def test_golub_gets_no_wrong_call_from_armstrong_until_a_site_model_diagnoses_it
     assert validate(model, golub.take(order[16:])).metrics["accuracy"].value >= 0.92
 
 
-def test_a_reference_sample_that_lost_some_decimals_is_still_a_copy():
-    home, _, _ = labs()
-    few = home.take(range(8))
-    with pytest.raises(gemsdx.GemsError, match="also in the training data"):
-        SitePlan(home, few.replace(X=few.X.round(1)))
+@pytest.mark.parametrize("known_by", ["id", "values"])
+def test_cohort_patients_measured_again_are_not_tested_on_themselves(known_by):
+    home, rng = cohort(n=40, genes=300, classes=2, effect=0), np.random.default_rng(0)
+    again = home.take(range(20))
+    noise = rng.normal(0, 0.9 if known_by == "id" else 0.2, again.X.shape)
+    again = again.replace(X=2 ** (again.X + noise + rng.normal(0, 1, 300)))
+    if known_by == "values":
+        again = again.replace(samples=[f"new{i}" for i in range(20)])
+    plan = SitePlan(home, again, gemsdx.Study(design={"outer": 5}))
+    assert plan.data.patients[40:].tolist() == plan.data.patients[:20].tolist()
+    assert search(plan).metrics["accuracy"] <= 0.7
+
+
+def test_a_small_panel_calls_steadily_whichever_samples_are_drawn():
+    home, lab = simulate.labs(
+        simulate.cohort(200, 100, 2, effect=1.8), ["log", "counts"], lacking=0
+    )
+    for start in range(0, 64, 16):
+        drawn, study = np.arange(start, start + 16), gemsdx.Study(panel=10, task="build")
+        caller = search(SitePlan(home, lab.take(drawn), study)).caller
+        rest = lab.take(np.setdiff1d(np.arange(100), drawn), caller.model.inputs)
+        assert np.mean(caller(rest.X).status == 0) > 0.65
+
+
+def test_a_reference_of_cycles_is_refused_by_its_genes_names():
+    home, reference, _ = labs()
+    with pytest.raises(gemsdx.GemsError, match=r"run backwards.*gene\d"):
+        SitePlan(home, reference.replace(X=35 - reference.X))
+
+
+@pytest.mark.parametrize(("outcome", "least"), [("survival", 0.58), ("continuous", 0.4)])
+def test_other_outcomes_take_a_site(outcome, least):
+    home, lab = simulate.labs(simulate.cohort(140, 100, outcome=outcome), ["log", "linear"])
+    result = search(platforms.plan(home, gemsdx.Study(design={"outer": 3}), site=lab))
+    assert result.metrics[result.study.metric] > least
 
 
 def test_numeric_columns_have_the_same_jobs_in_the_reference(tmp_path):

@@ -24,6 +24,7 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from gemsdx.analyses.comparison import compare as compare
     from gemsdx.analyses.suite import sensitivity as sensitivity
+    from gemsdx.api import adapt as adapt
     from gemsdx.api import load_model as load_model
     from gemsdx.api import run as run
     from gemsdx.api import search as search
@@ -69,6 +70,7 @@ if TYPE_CHECKING:
     from gemsdx.testing.check import check_plugin as check_plugin
 
 _HOMES = {
+    "adapt": "api",
     "doubled_ranks": "numerics.ranks",
     "match_genes": "data.names",
     "setting": "errors",

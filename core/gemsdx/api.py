@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
@@ -59,6 +59,9 @@ class Registry(Protocol):
 
     def store(self, result: Findings, request: Request) -> Stored:
         """Log the result and register its model."""
+
+    def adapt(self, model: Any, reference: Any, **options: Any) -> Any:
+        """A new version of a model, for the lab of some samples."""
 
     def load_model(self, reference: str) -> Any:
         """A registered model, ready to predict."""
@@ -231,3 +234,43 @@ def load_model(reference: str) -> Any:
     10
     """
     return registry().load_model(reference)
+
+
+def adapt(
+    model: Any,
+    reference: Any,
+    *,
+    mix: Mapping[str, float] | str | None = None,
+    name: str | None = None,
+    **options: Any,
+) -> Any:
+    """Register a version of a model for the lab that measured some samples.
+
+    Parameters
+    ----------
+    model : str or loaded model
+        Such as "lung/3". Its training table is not needed.
+    reference : path, Dataset or DataFrame
+        That lab's samples: unlabelled, or partly or fully labelled.
+    mix : dict or str, optional
+        The expected share of each class among them, as in "A=0.7,B=0.3".
+    name : str, optional
+        The name to register it under.
+    **options
+        Keywords of `read`, such as `target`.
+
+    Returns
+    -------
+    object
+        With the new version's `name` and `version`, and `sentences` on what was done.
+
+    Examples
+    --------
+    >>> import gemsdx
+    >>> from gemsdx import simulate
+    >>> home, lab = simulate.labs(simulate.cohort(80, 200, effect=2), ["log", "counts"])
+    >>> _ = gemsdx.run(home, gemsdx.Study(design={"outer": 4}), name="kidney")
+    >>> gemsdx.adapt("kidney", lab, name="kidney-east").version
+    1
+    """
+    return registry().adapt(model, reference, mix=mix, name=name, **options)

@@ -40,10 +40,10 @@ def test_the_same_search_gives_the_same_result(renamed, metric, outer):
 
     data = cohort(n=14, classes=2)
     ours = gemsdx.search(data, study(""))
-    sentences = ours.assessment.sentences
+    metrics, sentences = ours.metrics, ours.assessment.sentences
     with renamed():
         theirs = gemsdx.search(data, study("my-"))
-        assert theirs.metrics == {f"my-{name}": value for name, value in ours.metrics.items()}
+        assert theirs.metrics == {f"my-{name}": value for name, value in metrics.items()}
         assert theirs.predictions.equals(ours.predictions)
         assert [line.replace("my-", "") for line in theirs.assessment.sentences] == sentences
         assert theirs.panel is None or theirs.panel.genes

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from gemsdx import outcomes
+from gemsdx.analyses.cohorts import Cohorts, compare_cohorts
+from gemsdx.analyses.panel import Panel, find_panel
 from gemsdx.caching import Sharing, once
 from gemsdx.engine.executors import Executor, Threads
 from gemsdx.engine.search import Search
@@ -30,8 +30,11 @@ class Findings(Search, Sharing):
         return outcomes.caller(self, self.executor)
 
     @once
-    def panel(self) -> Any:
+    def panel(self) -> Panel | None:
         """The smallest panel that does about as well, from a small search of its own."""
-        from gemsdx.analyses.panel import find_panel
+        return find_panel(self, self.assessment, self.executor)
 
-        return find_panel(self)
+    @once
+    def cohorts(self) -> Cohorts | None:
+        """Each cohort's or left-out batch's own figures."""
+        return compare_cohorts(self, self.assessment, self.executor)

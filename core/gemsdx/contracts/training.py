@@ -134,8 +134,6 @@ class TrainingSet(Sharing):
         scale: Floats | None = None,
     ) -> None:
         self._matrix, self._rows, self.samples, self.features = matrix, rows, samples, features
-        if not isinstance(features, Features):  # TEMPORARY
-            self.features = Features([f"g{j}" for j in range(len(matrix.columns))])
         self._columns = matrix.columns if columns is None else columns
         # These two have a value for every column of the matrix, so choosing genes leaves them be.
         self._shift = matrix.zeros if shift is None else shift
@@ -449,6 +447,3 @@ class TrainingSet(Sharing):
                 part._without_clinical = part.take(np.arange(self.n_genes - self.n_clinical))
             parts.append((part, test))
         return parts
-
-
-Table = Matrix  # TEMPORARY

@@ -30,12 +30,6 @@ class Choice:
     inner_scores: Floats
     held_out: Predictions
     head: Any
-    sharpness: float = np.nan  # TEMPORARY
-    offsets: Any = None  # TEMPORARY
-
-    @property
-    def merits(self) -> Floats:  # TEMPORARY
-        return self.inner_scores
 
 
 @dataclass(frozen=True, eq=False)

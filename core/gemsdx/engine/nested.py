@@ -78,9 +78,7 @@ def _cross_validate(plan: Plan, ledger: Ledger, splits: list[tuple[Ints, Ints]])
 def _choice(plan: Plan, best: int, values: Floats, predictions: Predictions) -> Choice:
     held_out = predictions.of(best)
     head = plan.outcome.head(plan.study, plan.data, held_out)
-    return Choice(
-        best, values, held_out, head, *(head if plan.outcome.name == "classes" else ())
-    )  # TEMPORARY
+    return Choice(best, values, held_out, head)
 
 
 def _reported(results: Iterator[Scored], total: int, progress: Progress | None) -> Iterator[Scored]:

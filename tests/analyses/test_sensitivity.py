@@ -1,19 +1,22 @@
 """The sensitivity suite."""
 
+import itertools
 import json
 import pickle
 from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
 import gemsdx
-from gemsdx.analyses import variants
-from gemsdx.analyses.curve import Curve
-from gemsdx.analyses.factors import ANALYSES, TOO_SMALL, paired_wilcoxon
+from gemsdx import simulate
+from gemsdx.analyses.sensitivity import variants
+from gemsdx.analyses.sensitivity.factors import ANALYSES, TOO_SMALL
+from gemsdx.analyses.sensitivity.learning_curve import LearningCurve
+from gemsdx.analyses.sensitivity.wilcoxon import signed_rank_test
 from gemsdx_app.cli import invoke
 from gemsdx_registry import runs
 from support import cohort
@@ -111,7 +114,7 @@ def test_shuffling_deals_whole_patients(seed, mixed):
     groups = rng.permutation(np.repeat(np.arange(30), rng.integers(1, 4, 30)))
     y = rng.integers(3, size=len(groups)) if mixed else rng.integers(3, size=30)[groups]
     data = gemsdx.Dataset(rng.normal(size=(len(y), 6)), y, groups=groups)
-    after = variants.shuffled(variants.Case(data, STUDY), None, rng).data.y
+    after = variants.shuffled(variants.Inputs(data, STUDY), None, rng).data.y
 
     def held(labels):
         own = (labels[groups == patient].tolist() for patient in range(30))
@@ -123,13 +126,13 @@ def test_shuffling_deals_whole_patients(seed, mixed):
 
 def test_shuffling_keeps_the_classes_of_a_train_test_split():
     data = cohort(folds=np.where(np.arange(45) < 15, "test", "train"))
-    after = variants.shuffled(variants.Case(data, STUDY), None, np.random.default_rng(0)).data.y
+    after = variants.shuffled(variants.Inputs(data, STUDY), None, np.random.default_rng(0)).data.y
     assert Counter(after[:15]) == Counter(data.y[:15])
     assert (after != data.y).any()
 
 
 def test_subsamples_and_folds_keep_patients_whole():
-    case, rng = variants.Case(replicated(), STUDY), np.random.default_rng(0)
+    case, rng = variants.Inputs(replicated(), STUDY), np.random.default_rng(0)
     half = variants.fewer_patients(case, 0.5, rng).data
     assert list(Counter(half.groups).values()) == [3] * 12
     assert np.bincount(variants.rarer(case, (1, 4), rng).data.codes).tolist() == [36, 12]
@@ -143,22 +146,59 @@ def test_subsamples_and_folds_keep_patients_whole():
 def test_random_values_keep_each_genes_range():
     data = cohort()
     data.X[0, 0] = np.nan
-    X = variants.random_values(variants.Case(data, STUDY), None, np.random.default_rng(0)).data.X
+    X = variants.random_values(variants.Inputs(data, STUDY), None, np.random.default_rng(0)).data.X
     assert ((np.nanmin(data.X, axis=0) <= X) & (np.nanmax(data.X, axis=0) >= X)).all()
     assert not (X == data.X).any()
 
 
 @given(st.floats(0, 0.3), st.floats(0.5, 3), st.floats(0.3, 1.5))
 def test_the_learning_curve_extrapolates_an_inverse_power(floor, scale, decay):
-    sizes, truth = np.array([20.0, 35, 50, 65, 80]), Curve(floor, scale, decay)
-    assert Curve.fit(sizes, truth(sizes))(160) == pytest.approx(truth(160), abs=0.01)
+    sizes, truth = np.array([20.0, 35, 50, 65, 80]), LearningCurve(floor, scale, decay)
+    assert LearningCurve.fit(sizes, truth(sizes))(160) == pytest.approx(truth(160), abs=0.01)
 
 
-def test_wilcoxon_skips_ties_and_untested_patients():
-    differences = np.array([0.1, 0.2, 0.3, 0.4, -0.5, 0.6, 0.7])
-    padded = np.append(differences, [0, np.nan, 1e-16])
-    assert paired_wilcoxon(padded) == stats.wilcoxon(differences).pvalue
-    assert paired_wilcoxon(np.zeros(9)) == 1
+def test_eleven_wins_to_three_are_the_sign_test():
+    wins = np.array([1.0] * 11 + [-1.0] * 3 + [0, np.nan, 1e-16])
+    assert signed_rank_test(wins) == pytest.approx(stats.binomtest(11, 14).pvalue)
+    assert signed_rank_test(np.repeat([0.1, -0.1], [230, 190])) == pytest.approx(
+        stats.binomtest(230, 420).pvalue
+    )
+    assert signed_rank_test(np.zeros(9)) == 1
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.lists(st.integers(-4, 4).filter(bool), min_size=1, max_size=12))
+def test_the_signed_rank_test_counts_every_flip_of_the_signs(tenths):
+    ranks = stats.rankdata(np.abs(tenths))
+    flips = np.array(list(itertools.product([-1, 1], repeat=len(tenths))))
+    exact = np.mean(np.abs(flips @ ranks) >= abs(np.sign(tenths) @ ranks))
+    assert signed_rank_test(np.array(tenths) / 10) == pytest.approx(exact)
+
+
+@pytest.mark.parametrize(("outcome", "chance"), [("survival", 0.5), ("continuous", -0.1)])
+def test_other_outcomes_get_the_analyses_that_make_sense(outcome, chance):
+    data = simulate.cohort(80, 60, outcome=outcome, effect=2)
+    found = examine(data, gemsdx.Study(design={"outer": 3}), draws=2)
+    assert set(ANALYSES) - set(found.findings) == {"class-rarity", "classifier-type"}
+    assert TOO_SMALL not in found.findings.values()
+    assert found.findings["permutation"].figures == {
+        "p_value": 1 / 20,
+        "chance": pytest.approx(chance, abs=0.12),
+    }
+    assert "does not invent" in found.findings["random-values"].sentence
+    with pytest.raises(gemsdx.GemsError, match=f"about classes, and this outcome is {outcome}"):
+        examine(data, only="class-rarity")
+
+
+def test_shuffling_keeps_a_time_with_its_event_and_within_its_cohort():
+    data = simulate.cohort(40, 5, outcome="survival").replace(cohorts=np.arange(40) % 2)
+    after = variants.shuffled(variants.Inputs(data, STUDY), None, np.random.default_rng(0)).data
+
+    def pairs(each):
+        return sorted(zip(each.cohorts, each.y, each.events, strict=True))
+
+    assert pairs(after) == pairs(data)
+    assert (after.y != data.y).any()
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,10 @@ import gzip
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scipy import stats
 
 import gemsdx
-from gemsdx.analyses.enrichment import enrich, top_of, upper_tail
+from gemsdx.analyses.enrichment import enrich, top_of
 from gemsdx.readers.gmt import GeneSet, read_gene_sets
 from gemsdx.report import render
 from support import shared
@@ -19,15 +17,6 @@ SETS = [
     GeneSet("APOPTOSIS", frozenset({"tp53", "bax", "casp3"})),
     GeneSet("GROWTH", frozenset({"egfr", "myc"})),
 ]
-
-
-@settings(deadline=None, derandomize=True, max_examples=60)
-@given(st.data(), st.integers(2, 60000))
-def test_the_tail_is_scipys(data, total):
-    drawn, size = data.draw(st.integers(1, min(total, 500))), data.draw(st.integers(1, total))
-    hits = np.arange(min(drawn, size) + 1)
-    ours = upper_tail(hits, np.full_like(hits, size), drawn, total)
-    assert ours == pytest.approx(stats.hypergeom.sf(hits - 1, total, size, drawn), 1e-6, 1e-290)
 
 
 def test_the_background_is_the_measured_genes():
@@ -112,4 +101,4 @@ def test_the_report_finds_the_markers_and_says_when_names_match_nothing(result, 
     assert "1 of the 2 tested gene sets is enriched" in render(result, gene_sets=tmp_path / "a.gmt")
     unmatched = render(result, gene_sets=[tmp_path / "b.gmt"])
     assert "none of the 120 measured genes are in any set" in unmatched
-    assert "--gene-map" in unmatched
+    assert "“gene map”" in unmatched

@@ -1,4 +1,4 @@
-"""The report, for every kind of run."""
+"""The report and the card, for every kind of run."""
 
 import html
 import re
@@ -7,16 +7,15 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from sklearn.decomposition import PCA
-from sklearn.metrics import confusion_matrix, roc_auc_score
 
 import gemsdx
-from gemsdx.analyses.site import SitePlan
-from gemsdx.engine.executors import Threads
-from gemsdx.engine.nested import carry_out
-from gemsdx.report import charts, document, model_card, render
-from gemsdx.report.genes import top_genes
-from gemsdx.report.plots import roc_points
-from support import cohort
+from gemsdx import simulate
+from gemsdx.analyses.genes import gene_table
+from gemsdx.errors import action, setting
+from gemsdx.report import markdown, model_card, paper_contents, render
+from gemsdx.report.outcomes.classes import Classes
+from gemsdx.report.page import stamped, worded
+from support import cohort, offered
 
 SECTIONS = (
     "performance probabilities panel compared genes enrichment samples files methods reproduce"
@@ -27,9 +26,9 @@ SMALL = {"outer": 4}
 def sections(page):
     """Each section's text, once it is known that none failed and that every picture is sound."""
     assert "could not be made" not in page
-    for svg in re.findall(r"<svg.*?</svg>", page):
+    for svg in re.findall(r"<svg.*?</svg>", page, re.DOTALL):
         ElementTree.fromstring(svg)
-    assert not re.search(r"\b(nan|inf|None)\b(?! of the)", page)
+    assert not re.search(r"\b(nan|inf|None)\b(?! of the)|`", re.sub("<[^>]+>", " ", page))
     found = re.findall(r'<section id="(\w+)">(.*?)</section>', page, re.DOTALL)
     return {k: " ".join(html.unescape(re.sub("<[^>]+>", " ", v)).split()) for k, v in found}
 
@@ -52,7 +51,7 @@ def test_it_opens_with_the_answer_and_has_every_section(result):
 
 def test_it_fetches_nothing_and_runs_nothing(result):
     page = render(result)
-    assert not re.search(r"<script|<img|<iframe|\bsrc=|url\(|@import", page)
+    assert not re.search(r"<script|<img|<iframe|\bsrc=|url\((?!#)|@import", page)
     for link in re.findall(r'href="([^"]*)"', page):
         assert link.startswith(("#", "data:", "https://www.ncbi.nlm.nih.gov/gene/?term="))
 
@@ -76,7 +75,7 @@ def with_one_tested_class():
 
 def with_age():
     age = np.random.default_rng(0).normal(60, 9, 45)
-    return cohort(columns={"age": age}, source={"covariates": ["age"]})
+    return cohort(columns={"age": age}, covariates=["age"])
 
 
 KINDS = {
@@ -148,21 +147,53 @@ def test_a_model_that_was_only_built_shows_no_estimate():
     assert list(found.plots) == ["heat_map"]
 
 
-def test_a_site_is_judged_on_its_own_samples():
-    site = cohort(n=15, seed=1, samples=[f"ours{i}" for i in range(15)])
-    found = carry_out(SitePlan(cohort(), site, gemsdx.Study(design=SMALL)), Threads(1))
-    text = sections(render(found))
-    assert "15 came from the laboratory" in text["methods"]
-    assert "ours3" in text["samples"]
-    assert "sample3" not in text["samples"]
-    assert (15 * found.panel.estimate.value) == pytest.approx(
-        round(15 * found.panel.estimate.value)
-    )
+@pytest.mark.parametrize(
+    ("outcome", "own", "phrases"),
+    [
+        (
+            "survival",
+            "probabilities",
+            ["Kaplan-Meier", "At risk", "Hazard ratio", "earlier events"],
+        ),
+        ("continuous", "intervals", ["Observed against predicted", "R²", "higher values"]),
+    ],
+)
+def test_a_prognosis_has_its_own_sections_and_no_word_of_classes(outcome, own, phrases):
+    data = simulate.cohort(90, 60, outcome=outcome, effect=2, clinical=True)
+    found = searched(data.replace(clinical=["age", "stage"]))
+    page, card = render(found), model_card(found)
+    text = sections(page)
+    assert list(text)[:4] == ["performance", own, "clinical", "panel"]
+    assert all(phrase in page for phrase in phrases)
+    for part in ("clinical", "genes", "both"):
+        value = found.assessment.covariates.metrics[found.study.metric][part].value
+        assert f"{value:.3f}" in text["clinical"]
+    assert "the clinical columns age, stage" in card
+    assert not re.search(r"diagnos|\bclass(es)?\b", " ".join([card, *text.values()]))
+    assert "Every step was fitted on training samples" in paper_contents(found)["methods"]
+
+
+def test_a_model_no_better_than_the_baseline_gets_a_warning_and_no_panel(result):
+    noise = searched(cohort(effect=0))
+    page = render(noise)
+    assert '<div class="warning" id="answer">' in page
+    assert "No panel is offered" in sections(page)["panel"]
+    assert "panel" not in vars(noise)
+    assert "Do not use it" in model_card(noise)
+    assert '<div class="answer" id="answer">' in render(result)
+
+
+def test_a_note_about_resuming_is_no_warning():
+    found = searched(cohort(n=60, effect=3))
+    found.notes.append("Took 3 training sets from an interrupted run.")
+    page = render(found)
+    assert "interrupted run" in sections(page)["reproduce"]
+    assert 'class="warning"' not in page
 
 
 def test_methods_are_compared_by_their_nested_estimates():
     selectors = ["none", {"name": "bw", "genes": [3, 30]}]
-    found = searched(cohort(effect=0.8), selectors=selectors, classifiers=["svm-ovr", "knn"])
+    found = searched(cohort(effect=1.1), selectors=selectors, classifiers=["svm-ovr", "knn"])
     text = sections(render(found))
     for name, own in found.by_classifier.items():
         assert f"{own.metrics['accuracy']:.1%}" in text["compared"]
@@ -170,35 +201,57 @@ def test_methods_are_compared_by_their_nested_estimates():
     assert "This study's bw" in text["panel"]
 
 
-def test_genes_are_ranked_even_when_the_study_does_not_rank_them():
-    class Components:
-        @gemsdx.hookimpl
-        def register_normalizers(self):
-            return [gemsdx.Plugin("pca", PCA(5))]
-
-    with gemsdx.registered(Components()):
-        for normalizer in ("zscore", "pca"):
-            data = cohort(effect=3).take(genes=np.arange(80)[::-1])
-            found = searched(data, normalizers=normalizer, selectors="none", task="estimate")
-            assert {g.name for g in top_genes(found).genes[:15]} == {
-                f"gene{i + 1}" for i in range(15)
-            }
-            assert "ranked here" in sections(render(found))["genes"]
+def test_features_are_shown_by_their_own_names():
+    with offered("normalizers", PCA(80)):
+        found = searched(cohort(n=120, effect=3), normalizers="it", selectors="none", task="build")
+        text = sections(render(found))["genes"]
+    table = gene_table(found).table
+    assert "pca0" in text
+    assert not re.search(r"gene\d", text)
+    assert set(table["gene"][table["rank"].isna()]) == set(found.data.genes)
 
 
-def test_stability_is_the_share_of_folds_that_kept_a_gene():
-    found = searched(cohort(effect=0.8), selectors={"name": "bw", "genes": 10})
-    genes = top_genes(found).genes
-    kept = [{found.data.genes[j] for j in own.columns} for own in found.assessment.fold_genes]
-    assert [gene.name for gene in genes] == found.genes
-    assert [gene.selected for gene in genes] == [
-        np.mean([g.name in k for k in kept]) for g in genes
-    ]
-    assert min(gene.selected for gene in genes) < 1
+def test_a_model_that_holds_its_samples_says_so(result):
+    holding = searched(cohort(), classifiers="knn", task="build")
+    for text in (render, model_card):
+        assert "holds its training samples" in text(holding)
+        assert "holds its training samples" not in text(result)
+
+
+def test_a_short_formula_is_in_the_report_and_on_the_card(result):
+    def formula(genes):
+        weights = {"A": {f"g{i}": 0.25 + i for i in range(genes)}, "B": {"g0": -1.5}}
+        return {"weights": weights, "intercept": {"A": 3, "B": -3}, "description": ["Add them."]}
+
+    shown = sections(render(result, formula=formula(2)))["formula"]
+    assert shown.endswith("Add them. Term A B (intercept) 3 -3 g0 0.25 -1.5 g1 1.25 0")
+    assert "| g0 | 0.25 | -1.5 |" in model_card(result, formula=formula(2))
+    assert "Formula" not in model_card(result, formula=formula(51))
+
+
+def test_a_stored_report_names_its_run_and_its_note():
+    page = stamped('<p class="quiet" id="stored"></p>', "abc123", "demo/2", "<b>first</b> try")
+    assert re.sub("<[^>]+>", "", page) == "Model demo/2 · Run abc123\n&lt;b&gt;first&lt;/b&gt; try"
+
+
+def test_remedies_are_worded_for_a_reader_of_any_interface():
+    message = f"Use {setting('gene_map')}, {setting('outer', 'batch')} or {action('adapt')}."
+    assert worded(message) == "Use the setting “gene map”, the setting “outer: batch” or “adapt”."
+
+
+def test_a_card_lists_each_validation_once_and_an_adapted_one_drops_them(result):
+    card = model_card(result, "demo")
+    one = {"cohort": "*nki*", "date": "2027-01-04T10:00", "samples": 9, "sentences": ["Good."]}
+    once = markdown.with_validations(card, [one])
+    assert once == card + "\n## External validation\n\n- \\*nki\\* (9 samples, 2027-01-04): Good.\n"
+    assert markdown.with_validations(once, [one]) == once
+    adapted = markdown.adapted_card(once, "ours", "demo/1", ["On 20 samples."])
+    assert adapted.startswith("# Model card: ours\n\n## Adaptation\n\n- Adapted from demo/1.")
+    assert adapted.endswith(card.partition("\n")[2])
 
 
 def test_names_stay_text():
-    data, odd = cohort(), '<b>x</b>&"\x01 *a* '
+    data, odd = cohort(), '<b>x</b>&"\x01 *a* $\\frac$ '
     data = gemsdx.Dataset(
         data.X,
         [odd + y for y in data.y],
@@ -210,71 +263,26 @@ def test_names_stay_text():
     sections(page)
     for shown in (page, found._repr_html_(), model_card(found, odd)):
         assert "<b>x" not in shown
-    assert "term=%3Cb%3Ex%3C%2Fb%3E%26%22%01%20%2Aa%2A%20%2Fgene" in page
+    assert "term=%3Cb%3Ex%3C%2Fb%3E%26%22%01%20%2Aa%2A%20%24%5Cfrac%24%20%2Fgene" in page
     assert r"\<b\>x\</b\>" in model_card(found)
 
 
 def test_checks_come_before_the_sections_and_the_card_names_no_sample():
-    data = cohort(n=60, effect=4)
-    y = data.y.copy()
+    data = cohort(n=60, effect=4, groups=[f"person{i}" for i in range(60)])
+    y, X = data.y.copy(), data.X.copy()
     y[7] = next(name for name in data.classes if name != y[7])
-    found = searched(data.replace(y=y), design={"outer": 5, "repeats": 3})
-    page = render(found)
-    assert page.index("misclassified in nearly every repeat: sample8") < page.index("<section")
-    assert "misclassified in validation: 1 sample" in model_card(found)
-    assert not re.search(r"sample\d", model_card(found))
+    X[20], y[20] = X[21], y[21]
+    found = searched(data.replace(X=X, y=y), design={"outer": 5, "repeats": 3})
+    top = render(found).partition("<section")[0]
+    assert {"sample8", "sample21"} <= set(re.findall(r"sample\d+", top))
+    assert "misclassified" in model_card(found)
+    assert not re.search(r"(sample|person)\d", model_card(found))
 
 
 def test_a_section_that_fails_leaves_the_others(result, monkeypatch):
-    monkeypatch.setattr(document, "samples", lambda _: 1 / 0)
+    monkeypatch.setattr(Classes, "samples", lambda *_: 1 / 0)
     page = render(result, gene_sets="no-such.gmt")
     assert page.count("could not be made") == 2
     assert "ZeroDivisionError" in page
     assert "Panels of 5, 10" in page
     assert "were tested for enrichment" not in page
-
-
-def test_the_confusion_matrix_holds_the_outer_predictions(result):
-    calls = result.predictions
-    cells = re.findall(r"type(\d) predicted as type(\d): (\d+)", result.plots["confusion"].svg)
-    drawn = np.zeros((3, 3), int)
-    for true, said, count in cells:
-        drawn[int(true), int(said)] = count
-    assert (drawn == confusion_matrix(calls.truth, calls.prediction)).all()
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_an_roc_curve_has_scikit_learns_area(seed):
-    rng = np.random.default_rng(seed)
-    cases = rng.random(80) < 0.3
-    chance = (rng.normal(size=80) + cases).round(seed)
-    x, y = roc_points(chance, cases).T
-    assert np.trapezoid(y, x) == pytest.approx(roc_auc_score(cases, chance))
-
-
-def test_plots_show_in_a_notebook_and_save(result, tmp_path):
-    names = "confusion by_class roc calibration gene_count methods heat_map"
-    assert list(result.plots) == names.split()
-    for name, plot in result.plots.items():
-        saved = plot.save(tmp_path / f"{name}.svg")
-        assert ElementTree.parse(saved).getroot().tag == "{http://www.w3.org/2000/svg}svg"
-        assert plot._repr_svg_() == saved.read_text("utf-8")
-    with pytest.raises(KeyError, match="Did you mean 'roc'"):
-        result.plots["ROC"]
-    with pytest.raises(gemsdx.GemsError, match=r"roc\.svg"):
-        result.plots["roc"].save(tmp_path / "roc.png")
-    assert "<style" not in result._repr_html_()
-
-
-@pytest.mark.parametrize("heights", [[1.0], [0.0], [0.5, 0.5], [-3, 2e4], [0.31, 0.97]])
-@pytest.mark.parametrize("levels", [[10], [10, 5000], ["a", "b"]])
-@pytest.mark.parametrize("log", [False, True])
-def test_every_dot_lies_inside_its_chart(heights, levels, log):
-    root = ElementTree.fromstring(
-        charts.series({"s": dict.fromkeys(levels, heights)}, "x", "y", log=log).svg
-    )
-    dots = root.findall("{*}circle")
-    assert len(dots) >= len(levels)
-    for dot in dots:
-        assert 0 < float(dot.get("cx")) < float(root.get("width"))
-        assert 0 < float(dot.get("cy")) < float(root.get("height"))

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from gemsdx_app import console
-
-if TYPE_CHECKING:
-    from gemsdx.analyses.pairing import Contestant
 
 
 def command(
@@ -17,8 +14,8 @@ def command(
         list[str], typer.Argument(help="Runs by id or name, or models such as NAME/2.")
     ],
     metric: Annotated[
-        str, typer.Option(metavar="NAME", help="accuracy or balanced-accuracy.")
-    ] = "accuracy",
+        str | None, typer.Option(metavar="NAME", help="Any metric. By default, the outcome's own.")
+    ] = None,
     permutations: Annotated[int, typer.Option(metavar="N", help="Random swaps.")] = 10_000,
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="Seeds the swaps.")] = 0,
     same_samples: Annotated[
@@ -28,10 +25,10 @@ def command(
     json: console.Json = False,
 ) -> None:
     """Compare methods on one dataset or many, with a permutation test against the best."""
-    from gemsdx.analyses.comparison import compare
+    from gemsdx_registry import analyses
 
-    comparison = compare(
-        [each for reference in runs for each in _contestants(reference)],
+    comparison = analyses.compare(
+        runs,
         metric=metric,
         permutations=permutations,
         seed=seed,
@@ -52,21 +49,3 @@ def command(
     )
     console.say()
     console.paragraph(comparison.sentence)
-
-
-def _contestants(reference: str) -> list[Contestant]:
-    from gemsdx.analyses.pairing import Contestant
-    from gemsdx_registry import runs
-
-    run = runs.load(reference)
-    summary, predictions = run.summary, run.table("predictions")
-    names = list(summary["by_classifier"])
-    # A lone classifier's predictions are the run's own, which include its operating point.
-    tables = run.table("by_classifier").groupby("classifier") if len(names) > 1 else None
-    about = summary["study"], summary["data"].get("path"), summary["fingerprints"]
-    return [
-        Contestant(
-            reference, name, *about, predictions if tables is None else tables.get_group(name)
-        )
-        for name in names
-    ]

@@ -1,25 +1,39 @@
-"""The model card. It names no sample and no folder, since it travels with the model."""
+"""The model card. It travels with the model, so it says nothing of any one sample or folder."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
-from pathlib import Path
 
 import gemsdx
+from gemsdx.analyses.findings import Findings
+from gemsdx.data.vocabulary import count
 from gemsdx.engine.plan import label
 from gemsdx.errors import listed
-from gemsdx.readers.describe import tally
-from gemsdx.readers.table import count
-from gemsdx.report import methods
-from gemsdx.result import Result
-
-# What Markdown could read as markup inside a line. An underscore within a word is safe.
-_MARKUP = re.compile(r"[\\`*\[\]<>|~&]|(?<![^\W_])_|_(?![^\W_])")
+from gemsdx.report import cautions, markdown, methods
+from gemsdx.report.formula import Formula, tabulated
+from gemsdx.report.outcomes import VIEWS
 
 
-def model_card(result: Result, name: str | None = None) -> str:
-    """What the model is for, how well it does and where it should not be used, as Markdown."""
+def model_card(result: Findings, name: str | None = None, formula: Formula | None = None) -> str:
+    """What the model is for, how well it does and where it should not be used, as Markdown.
+
+    Parameters
+    ----------
+    result : Result
+        A finished search.
+    name : str, optional
+        The model's name.
+    formula : dict, optional
+        The model's formula, which is shown if it has few genes.
+
+    Examples
+    --------
+    >>> import gemsdx
+    >>> from gemsdx.report import model_card
+    >>> from gemsdx.simulate import cohort
+    >>> model_card(gemsdx.search(cohort(40, 50)), "tumours").splitlines()[0]
+    '# Model card: tumours'
+    """
     sections = {
         "Purpose": _purpose(result),
         "Performance": _performance(result),
@@ -27,65 +41,54 @@ def model_card(result: Result, name: str | None = None) -> str:
         "Training data": _training(result),
         "Method": (f"{kind.title()}: {label(entry)}" for kind, entry in result.best.items()),
     }
-    lines = [f"# Model card: {_plain(name or result.name or 'unregistered model')}"]
-    for heading, items in sections.items():
-        lines += ["", f"## {heading}", "", *(f"- {_plain(item)}" for item in items)]
-    return "\n".join(lines) + "\n"
+    parts = [f"# Model card: {markdown.inline(methods.name_of(result, name))}\n"]
+    parts += [markdown.section(heading, items) for heading, items in sections.items()]
+    if formula and (shown := tabulated(formula)):
+        rows = ([term, *(f"{weight:.6g}" for weight in weights)] for term, *weights in shown.rows)
+        parts += [markdown.section("Formula", shown.steps), markdown.table(shown.header, rows)]
+    return "".join(parts)
 
 
-def _plain(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
-
-
-def _purpose(result: Result) -> Iterator[str]:
-    model = result.model
+def _purpose(result: Findings) -> Iterator[str]:
+    model, view = result.model, VIEWS[result.data.outcome]
     if model is None:
         yield "No model was built: this study only estimated performance."
         return
-    yield f"Tells apart {listed(model.classes, 40)}, from gene expression."
-    scale = result.data.source.get("scale")
-    units = {"counts": ", as read counts", None: ""}.get(scale, f", on a {scale} scale")
-    yield f"Needs {count(len(model.genes), 'gene')}{units}: {listed(model.genes)}."
-    yield (
-        "Gives a prediction, probabilities, the plausible diagnoses and a status. Act only on "
-        "'called'; 'ambiguous' and 'unfamiliar' are no-calls."
-    )
+    yield f"It {view.purpose(result.data.take(model.rows, [0]))}, from gene expression."
+    yield f"It needs {methods.inputs(result)}: {listed(model.genes, 25)}."
+    yield f"It gives {view.answer}."
 
 
-def _performance(result: Result) -> Iterator[str]:
-    assessment = result.assessment
-    yield from assessment.sentences
+def _performance(result: Findings) -> Iterator[str]:
+    yield from result.assessment.sentences
+    if result.cohorts:
+        yield from result.cohorts.sentences
     if result.folds:
-        found = (f"{k} {own['sensitivity'].value:.0%}" for k, own in assessment.by_class.items())
-        yield f"Sensitivity by class: {listed(found, 40)}."
+        yield from VIEWS[result.data.outcome].details(result.assessment)
         yield f"Estimated by {methods.design(result)}, with every choice made on training samples."
 
 
-def _cautions(result: Result) -> Iterator[str]:
-    yield from methods.untrained(result)
-    for check in result.assessment.checks:
-        if check.name == "misclassified":
-            yield f"Steadily misclassified in validation: {count(len(check.subjects), 'sample')}."
-        else:
-            yield check.message
+def _cautions(result: Findings) -> Iterator[str]:
+    if result.folds and not result.assessment.better_than_chance:
+        yield "It is not clearly better than ignoring the genes. Do not use it."
+    yield from cautions.anonymous(result)
     yield (
         "It is meant for samples that are collected, measured and processed as those of training "
-        "were. Validate it on diagnosed samples before using it in another lab or population."
+        "were. Validate it on samples of known outcome before using it in another lab or "
+        "population."
     )
-    yield "A diagnosis that it never saw may still be given one of its own."
     yield "It is for research, and is not a medical device."
 
 
-def _training(result: Result) -> Iterator[str]:
+def _training(result: Findings) -> Iterator[str]:
     data, trained = result.data, len(result.plan.layout.final)
-    file = Path(str(data.source.get("path") or "a table in memory")).name
     yield (
-        f"Read from {file}: {len(data.X):,} samples of {int(data.patients.max()) + 1:,} patients, "
-        f"and {count(len(data.genes), 'gene')}."
+        f"Read from {methods.sources(data)}: {len(data.X):,} samples of "
+        f"{int(data.patients.max()) + 1:,} patients, and {count(len(data.genes), 'gene')}."
     )
-    yield f"Classes: {tally(methods.class_sizes(result), 40)}."
+    yield f"It had {VIEWS[data.outcome].described(data)}."
     if trained < len(data.X):
         yield f"Trained on {trained:,} of the samples; the others were the test set."
-    if site := data.source.get("site"):
-        yield f"Adapted to the lab that measured {site['samples']:,} of the samples."
+    if site := data.provenance.site:
+        yield f"Adapted to the lab that measured {site.samples:,} of the samples."
     yield f"Data digest {data.digest[:16]}, seed {result.study.seed}, gemsdx {gemsdx.__version__}."

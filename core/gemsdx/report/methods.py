@@ -3,29 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import gemsdx
 from gemsdx.analyses.enrichment import FEWEST_GENES, Enrichment
-from gemsdx.analyses.panel import TOLERANCE, Panel
+from gemsdx.analyses.findings import Findings
+from gemsdx.analyses.panel import Panel
 from gemsdx.catalog.steps import Chain, Step
+from gemsdx.data.dataset import Dataset
+from gemsdx.data.vocabulary import count
 from gemsdx.engine.plan import Plan, label
 from gemsdx.errors import listed
-from gemsdx.readers.describe import tally
-from gemsdx.readers.table import count
-from gemsdx.result import Result
+from gemsdx.report.cautions import untrained
+from gemsdx.report.outcomes import VIEWS
 
-_NAMED_CLASSES = 8
+_UNITS = {"counts": ", as read counts", "linear": ", on a linear scale", "log": ", on a log scale"}
 
 
-def paragraph(result: Result, panel: Panel | None, enrichment: Enrichment | None) -> str:
+def paragraph(
+    result: Findings, panel: Panel | None = None, enrichment: Enrichment | None = None
+) -> str:
     """`panel` and `enrichment` are described if the report has them."""
-    parts = [*_data(result), *_candidates(result.plan), *validation(result), *_final(result)]
-    parts += _calling(result)
+    parts = [*_data(result), *candidates(result.plan), *validation(result), *final_model(result)]
+    parts += result.assessment.methods
     if panel is not None:
-        parts += _panel(result, panel)
+        parts.append(panel.method)
     if enrichment is not None and enrichment.sets:
         parts.append(
             f"The top {count(enrichment.top, 'gene')} were tested for enrichment in "
@@ -36,67 +41,87 @@ def paragraph(result: Result, panel: Panel | None, enrichment: Enrichment | None
     return " ".join(parts)
 
 
-def class_sizes(result: Result) -> dict[str, int]:
-    """The samples of each class."""
+def name_of(result: Findings, given: str | None) -> str:
+    """The given name, or else the registered one, or else the data file's."""
+    file = Path(Path(result.data.provenance.path or "model").name.removesuffix(".gz"))
+    return given or getattr(result, "name", None) or file.stem
+
+
+def sources(data: Dataset) -> str:
+    """The tables' names, without their folders."""
+    return listed(Path(path).name for path in data.provenance.paths) or "a table in memory"
+
+
+def inputs(result: Findings) -> str:
+    """What the final model asks for."""
+    assert result.model is not None
     data = result.data
-    return dict(zip(map(str, data.classes), np.bincount(data.codes).tolist(), strict=True))
+    clinical = f"the clinical columns {listed(data.clinical)}, and " if data.clinical else ""
+    units = (
+        ", as Ct values" if data.provenance.options.ct else _UNITS.get(str(data.provenance.scale))
+    )
+    return f"{clinical}{count(len(result.model.genes), 'gene')}{units or ''}"
 
 
-def untrained(result: Result) -> list[str]:
-    """A sentence on the classes that only the test part of a split holds, if there are any."""
-    data = result.data
-    absent = np.setdiff1d(data.codes, data.codes[result.plan.layout.final])
-    names = listed(data.classes[absent])
-    return [f"No training sample was {names}, so no model could predict that."] * bool(names)
-
-
-def final(result: Result) -> str:
+def final(result: Findings) -> str:
     """The final configuration."""
     return ", then ".join(map(label, result.best.values()))
 
 
-def _data(result: Result) -> Iterator[str]:
-    data, plan = result.data, result.plan
-    patients, sizes = int(data.patients.max()) + 1, class_sizes(result)
+def _data(result: Findings) -> Iterator[str]:
+    data, patients = result.data, int(result.data.patients.max()) + 1
     origin = f" from {patients:,} patients" if patients < len(data.X) else ""
-    classes = f": {tally(sizes)}"
-    if len(sizes) > _NAMED_CLASSES:
-        classes = f" of {min(sizes.values()):,} to {max(sizes.values()):,} samples"
+    if data.cohorts is not None:
+        origin += f" in {count(len(np.unique(data.cohorts)), 'cohort')}"
     yield (
         f"Expression of {count(len(data.genes), 'gene')} in {len(data.X):,} samples{origin} was "
         f"analysed with gemsdx {gemsdx.__version__} (seed {result.study.seed}). There were "
-        f"{len(sizes)} classes{classes}."
+        f"{VIEWS[data.outcome].described(data)}."
     )
     yield from untrained(result)
-    if site := data.source.get("site"):
+    if site := data.provenance.site:
         yield (
-            f"Of these samples, {site['samples']:,} came from the laboratory for which the model "
-            "is meant, and only those were tested. In each training set, the other samples were "
-            "moved onto that laboratory's scale (by matching quantiles, then each gene's mean and "
-            "spread within classes), as learned from the training samples alone."
+            f"Of these samples, {site.samples:,} came from the laboratory for which the model is "
+            "meant, and only those were tested. The correction between the laboratories was "
+            "learned within each training set."
         )
-    if not plan.complete:
-        named = any(getattr(c.links[0].estimator, "imputes", False) for c in plan.normalizers)
+    if data.clinical:
         yield (
-            f"Missing values ({np.count_nonzero(np.isnan(data.X)):,}) were replaced by the gene's "
-            f"training mean{', unless the normalizer begins with an imputer' * named}."
+            f"The clinical columns {listed(data.clinical, 30)} joined the genes after their "
+            "normalization and selection, and were imputed within each training set."
         )
+    if not result.plan.complete:
+        yield missing_values(result)
 
 
-def _candidates(plan: Plan) -> Iterator[str]:
+def missing_values(result: Findings) -> str:
+    """How many expression values were missing, and what filled them."""
+    plan = result.plan
+    if plan.complete:
+        return "No expression value was missing."
+    named = any(getattr(chain.links[0].estimator, "imputes", False) for chain in plan.normalizers)
+    unless = ", unless the normalizer begins with an imputer" if named else ""
+    missing = np.count_nonzero(np.isnan(plan.data.X))
+    return f"Missing values ({missing:,}) were replaced by the gene's training mean{unless}."
+
+
+def candidates(plan: Plan) -> Iterator[str]:
+    """What the study tried."""
     yield (
         f"The study had {count(plan.size, 'configuration')}. Normalization: "
-        f"{_described(plan.normalizers)}. Gene selection: {_described(plan.selectors)}. "
-        f"Classification: {_described(plan.classifiers)}."
+        f"{described(plan.normalizers)}. Gene selection: {described(plan.selectors)}. "
+        f"Prediction: {described(plan.classifiers)}."
     )
 
 
-def _described(steps: Sequence[Step | Chain]) -> str:
+def described(steps: Sequence[Step | Chain]) -> str:
+    """Each of a stage's alternatives, with its description and its grid."""
+
     def one(step: Step) -> str:
-        text = step.plugin.description
-        about = [text[:1].lower() + text[1:] if not text[1:2].isupper() else text] * bool(text)
-        settings = [f"{k} = {_values(v)}" for k, v in step.entry().items() if k != "name"]
-        return step.name + f" ({'; '.join(about + settings)})" * bool(about + settings)
+        about = [f"{k} = {_values(v)}" for k, v in step.entry().items() if k != "name"]
+        if text := step.plugin.description:
+            about.insert(0, text if text[1:2].isupper() else text[0].lower() + text[1:])
+        return f"{step.name} ({'; '.join(about)})" if about else step.name
 
     chains = (step.links if isinstance(step, Chain) else [step] for step in steps)
     return "; or ".join(", then ".join(map(one, links)) for links in chains)
@@ -112,7 +137,7 @@ def _values(value: Any) -> str:
     return ", ".join(map(_values, value))
 
 
-def design(result: Result) -> str:
+def design(result: Findings) -> str:
     """The outer folds, in a few words."""
     layout, data = result.plan.layout, result.data
     folds, repeats = len(layout.choosing[0]), layout.design.repeats
@@ -121,55 +146,45 @@ def design(result: Result) -> str:
         return (
             f"a given split into {len(only.train):,} training and {len(only.test):,} test samples"
         )
-    if layout.design.outer == "batch":
-        return f"leave-one-batch-out cross-validation ({folds} batches)"
+    if units := {"batch": "batches", "cohort": "cohorts"}.get(str(layout.design.outer)):
+        return f"leave-one-{layout.design.outer}-out cross-validation ({folds} {units})"
     if data.folds is not None:
         return f"cross-validation on {folds:,} given folds"
     tested = np.concatenate([test for _, test in layout.choosing[0]])
     if folds == len(np.unique(data.patients[tested])):
-        return f"leave-one-{'patient-' * (folds < len(tested))}out cross-validation"
-    return f"stratified {folds}-fold cross-validation" + f", repeated {repeats:,} times" * (
-        repeats > 1
-    )
+        return f"leave-one-{'patient-' if folds < len(tested) else ''}out cross-validation"
+    repeated = f", repeated {repeats:,} times" if repeats > 1 else ""
+    return f"stratified {folds}-fold cross-validation{repeated}"
 
 
-def validation(result: Result) -> Iterator[str]:
-    """How performance was estimated."""
+def validation(result: Findings) -> Iterator[str]:
+    """How the samples were split."""
     plan, data, layout = result.plan, result.data, result.plan.layout
     if not result.folds:
         yield "Performance was not estimated."
         return
     first, outer = layout.folds[0], {test.tobytes() for _, test in layout.choosing[0]}
-    nested = len(layout.folds) > 1 and all(test.tobytes() in outer for _, test in first.inner)
-    inner = (
-        f"cross-validation over the other {len(first.inner):,} folds"
-        if nested
-        else f"stratified {len(first.inner):,}-fold cross-validation"
-    )
-    nesting = "nested cross-validation, whose outer loop was " * (len(layout.folds) > 1)
+    several = len(layout.folds) > 1
+    inner = f"stratified {len(first.inner):,}-fold cross-validation"
+    if several and all(test.tobytes() in outer for _, test in first.inner):
+        inner = f"cross-validation over the other {len(first.inner):,} folds"
+    nesting = "nested cross-validation, whose outer loop was " if several else ""
     yield f"Performance was estimated by {nesting}{design(result)}."
     if plan.size > 1:
         yield (
-            f"Within {'each outer' if len(layout.folds) > 1 else 'the'} training set, the "
-            f"configuration with the best {plan.metric.name} in an inner {inner} was chosen, ties "
-            "going to the first listed, and was then tested on the held-out samples."
+            f"Within {'each outer' if several else 'the'} training set, the configuration with the "
+            f"best {plan.metric.name} in an inner {inner} was chosen, ties going to the first "
+            "listed, and was then tested on the held-out samples."
         )
     else:
         yield f"An inner {inner} of the training samples served for calibration."
     yield "Every step was fitted on training samples only."
     if data.patients.max() + 1 < len(data.X):
-        yield "A patient's samples, and identical samples, stayed in one fold in both loops."
-    pooled = " of each repeat, and averaged" if len(result.outer) > 1 else ", pooled"
-    auc = "in leave-pair-out folds" if result.pairs else "of the same fold"
-    widened = ", with the variance raised by half since folds share training samples"
-    yield (
-        f"Metrics were computed from the held-out predictions{pooled}; AUC (Hand and Till) "
-        f"compared only samples {auc}. The 95% intervals resample patients (Bayesian bootstrap, or "
-        f"a jackknife for metrics of scores){widened * (len(layout.folds) > 1)}."
-    )
+        yield "A patient's samples, and copies of a sample, stayed in one fold in both loops."
 
 
-def _final(result: Result) -> Iterator[str]:
+def final_model(result: Findings) -> Iterator[str]:
+    """How the final model was chosen and trained."""
     plan, model, layout = result.plan, result.model, result.plan.layout
     if model is None:
         yield "No final model was built."
@@ -181,50 +196,15 @@ def _final(result: Result) -> Iterator[str]:
         )
     elif plan.metric.within_fold and layout.pairs:
         folds = "leave-pair-out folds"
-    chosen = f"chosen by {plan.metric.name} on {folds}, and " * (plan.size > 1)
-    who = "all" if len(model.rows) == len(result.data.X) else "the"
-    used = f", and its classifier uses {len(result.genes):,}" * (
-        0 < len(result.genes) < len(model.genes)
-    )
+    chosen = f"chosen by {plan.metric.name} on {folds}, and " if plan.size > 1 else ""
+    trained = len(model.rows)
+    samples = f"all {trained:,}" if trained == len(result.data.X) else f"the {trained:,} training"
+    used = ""
+    if model.used.genes is None:
+        used = f", and its classifier uses {count(len(model.used), 'feature')} made of them"
+    elif len(model.used) < len(model.genes):
+        used = f", and its classifier uses {len(model.used):,}"
     yield (
-        f"The final model, {final(result)}, was {chosen}trained "
-        f"on {who} {len(model.rows):,}{' training' * (who == 'the')} samples; it needs "
+        f"The final model, {final(result)}, was {chosen}trained on {samples} samples; it needs "
         f"{count(len(model.genes), 'gene')}{used}."
-    )
-
-
-def _calling(result: Result) -> Iterator[str]:
-    study, source = result.study, result.data.source
-    how = "by one temperature"
-    if study.prevalence is not None:
-        how = f"by Platt's scaling, and moved to a prevalence of {100 * study.prevalence:g}%"
-    yield (
-        f"Probabilities were calibrated on out-of-fold scores {how}. A sample was called if its "
-        f"{100 * study.coverage:g}% conformal set held one diagnosis and it resembled the training "
-        "samples."
-    )
-    if study.sensitivity is not None:
-        yield (
-            f"The threshold for {study.positive} was set on out-of-fold scores of the training "
-            f"samples, for a sensitivity of {100 * study.sensitivity:g}%."
-        )
-    elif study.prevalence is not None:
-        yield "The prediction was the more probable class at that prevalence."
-    if source.get("covariates") and result.folds:
-        yield (
-            f"On the same folds, a logistic regression on {', '.join(source['covariates'])} was "
-            "compared with one that also had the gene model's pre-validated probabilities."
-        )
-
-
-def _panel(result: Result, panel: Panel) -> Iterator[str]:
-    fewer = panel.inner_splits < len(result.folds[0].fold.inner)
-    yield (
-        f"Panels of {_values(list(panel.by_size))} genes were tested on the same folds"
-        f"{' of the first repeat' * (len(result.outer) > 1)}: the classes in turn contributed "
-        "their most raised gene, values were centred within the panel for each sample (on a log "
-        "scale where they called for it) and scaled for each gene, and a linear ridge classifier "
-        f"was fitted. Within each training set, the smallest panel whose inner {panel.metric}"
-        f"{f' (on {panel.inner_splits} of the inner folds)' * fewer} came within {TOLERANCE} of "
-        "the study's, or else the best, was chosen."
     )

@@ -1,177 +1,190 @@
-"""A result's plots, each drawn when it is first asked for."""
+"""A result's plots: its outcome's own, and those that every outcome has."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from itertools import cycle
 
 import numpy as np
 
-from gemsdx.analyses.panel import sizes_for
-from gemsdx.arrays import Bools, Floats
+from gemsdx.analyses import alternatives, genes
+from gemsdx.analyses.findings import Findings
 from gemsdx.errors import suggestion
-from gemsdx.report import charts, rivals
-from gemsdx.report.genes import top_genes
-from gemsdx.report.svg import ACCENT, COLOURS, INK, Plot, shortened
-from gemsdx.result import Result
-from gemsdx.trust.intervals import Interval
+from gemsdx.report.outcomes import VIEWS
+from gemsdx.report.outcomes.view import UNDEFINED, is_share
+from gemsdx.report.plotting import charts
+from gemsdx.report.plotting.charts import COLOURS, CONTRAST, INK, Axis, Layer, Row
+from gemsdx.report.plotting.plot import Plot
 
 # Beyond this, a heat map's samples would be thinner than can be printed.
-HEAT_MAP_SAMPLES = 400
-# Fewer samples than this put a point of the calibration curve almost anywhere.
-STEADY_BIN = 10
-_WORST_CURVES, _OTHER_CURVES = 4, "#b7c3c9"
-_UNDEFINED = Interval(np.nan, np.nan, np.nan)
+_HEAT_MAP_SAMPLES = 400
 
 
-def _confusion(result: Result) -> Plot:
-    counts = np.sum([each.confusion[0] for each in result.outer], axis=0)
-    return charts.confusion(counts, result.assessment.classes)
+def metric_axis(metric: str) -> Axis:
+    """In percent, if the metric is a share."""
+    return {"label": metric, "percent": is_share(metric)}
 
 
-def _by_class(result: Result) -> Plot:
-    assessment = result.assessment
-    labels = {name: f"{name} ({own['patients']:,})" for name, own in assessment.by_class.items()}
-    columns = {
-        metric.title(): {
-            labels[name]: own.get(metric, _UNDEFINED) for name, own in assessment.by_class.items()
-        }
-        for metric in ("sensitivity", "specificity")
-    }
-    missed = [labels[name] for name in assessment.missed]
-    return charts.intervals(columns, "Sensitivity and specificity by class", missed)
+def _forest(findings: Findings, metric: str, rows: list[Row]) -> charts.Forest:
+    baseline = findings.assessment.baseline["metrics"].get(metric)
+    return {"kind": "forest", "x": metric_axis(metric), "rows": rows, "reference": baseline}
 
 
-def roc_points(chance: Floats, cases: Bools) -> Floats:
-    """The corners of an ROC curve, as false and true positive rates."""
-    order = np.argsort(-chance, kind="stable")
-    ends = np.append(np.diff(chance[order]) != 0, True)
-    counts = np.cumsum([~cases[order], cases[order]], axis=1).T[ends]
-    counts = np.vstack([[0, 0], counts])
-    steps = np.diff(counts, axis=0)
-    turns = steps[:-1, 0] * steps[1:, 1] != steps[:-1, 1] * steps[1:, 0]
-    rates: Floats = counts[np.concatenate([[True], turns, [True]])] / counts[-1]
-    return rates
-
-
-def _roc(result: Result) -> Plot:
-    assessment = result.assessment
-    chances = np.concatenate([each.probabilities[0] for each in result.outer])
-    truth, names = np.concatenate([each.truth for each in result.outer]), assessment.classes
-    shown = np.unique(truth).tolist()
-    if len(names) == 2:
-        positive = assessment.binary and assessment.binary.positive
-        shown = [names.index(positive) if positive else int(np.bincount(truth).argmin())]
-    curves = {names[c]: roc_points(chances[:, c], truth == c) for c in shown}
-    named = list(curves)
-    if len(curves) > len(COLOURS):
-        areas = {name: np.trapezoid(xy[:, 1], xy[:, 0]) for name, xy in curves.items()}
-        named = sorted(curves, key=areas.__getitem__)[:_WORST_CURVES]
-    colours, others = dict(zip(named, COLOURS, strict=False)), len(curves) - len(named)
-    legend = [
-        *colours.items(),
-        *[(f"{others} classes with larger areas", _OTHER_CURVES)] * (others > 0),
-    ]
-    found = f" for {shortened(named[0])}" if len(names) == 2 else ""
-    axes = charts.square("1 - specificity", f"Sensitivity{found}", () if found else legend)
-    for name in sorted(curves, key=colours.__contains__):
-        # Corners closer than a pixel add only bytes.
-        points = dict.fromkeys(map(tuple, (np.round(curves[name] * 600) / 600).tolist()))
-        axes.curve(points, colours.get(name, _OTHER_CURVES), stroke_width=1 + (name in colours))
-    if len(names) == 2:
-        own = assessment.by_class[named[0]]
-        x, y = axes.x(1 - own["specificity"].value), axes.y(own["sensitivity"].value)
-        axes.dot(x, y, 5.0, INK, stroke="#fff")
-    return axes.finish("ROC curves")
-
-
-def _calibration(result: Result) -> Plot:
-    curve = result.assessment.calibration["curve"]
-    axes = charts.square("Probability of the most probable class", "Share right")
-    steady = [(b["probability"], b["observed"]) for b in curve if b["samples"] >= STEADY_BIN]
-    axes.curve(steady, ACCENT)
-    most = max(b["samples"] for b in curve)
-    for b in curve:
-        radius = 3 + 7 * float(np.sqrt(b["samples"] / most))
-        fill = ACCENT if b["samples"] >= STEADY_BIN else "#fff"
-        axes.dot(axes.x(b["probability"]), axes.y(b["observed"]), radius, fill, stroke=ACCENT)
-    return axes.finish("Calibration")
-
-
-def _gene_count(result: Result) -> Plot:
-    panel = result.panel
-    assert panel is not None
-    curves = {"Panels, normalized within the panel": panel.by_size}
-    curves |= {
-        f"This study's {k}": v for k, v in rivals.by_gene_count(result, panel.metric).items()
-    }
-    return charts.series(
-        {name: {genes: [v] for genes, v in curve.items()} for name, curve in curves.items()},
-        "Genes",
-        panel.metric,
-        log=True,
-        percent=panel.metric.endswith("accuracy"),
-        level=("The whole study", panel.full.value),
-        ringed=(len(panel.genes), panel.by_size.get(len(panel.genes), panel.estimate.value)),
-        size=(770, 210),
+def _gene_count(findings: Findings) -> Plot | None:
+    panel = findings.panel if findings.assessment.better_than_chance else None
+    if panel is None or len(panel.by_size) < 2:
+        return None
+    own = alternatives.by_gene_count(findings, panel.metric)
+    curves = {"Panels": panel.by_size} | {f"This study's {k}": v for k, v in own.items()}
+    layers = []
+    for (name, curve), colour in zip(curves.items(), cycle(COLOURS)):
+        sizes = sorted(curve)
+        line = Layer(mark="line", x=sizes, y=[curve[size] for size in sizes], colour=colour)
+        layers += [line | {"name": name}, line | {"mark": "dots"}]
+    if (size := len(panel.genes)) in panel.by_size:
+        layers.append({"mark": "ring", "x": [size], "y": [panel.by_size[size]], "colour": INK})
+    x = Axis(label="Genes", log=True, ticks=[size for each in curves.values() for size in each])
+    chart = charts.curves(x, metric_axis(panel.metric), layers, height=220)
+    if findings.study.panel is None:
+        chart["level"] = "The whole study", panel.full.value
+    return Plot(
+        "Performance against gene count",
+        "The genes were chosen anew in each fold, and tested on held-out samples. A panel is "
+        "normalized by its own genes, so a lab could measure it alone. The ring marks the panel "
+        "that the report lists.",
+        chart,
     )
 
 
-def _methods(result: Result) -> Plot:
-    assessment = result.assessment
-    rows = {"The whole study": assessment.intervals["accuracy"]}
-    rows |= {name: rivals.accuracy(result, own) for name, own in rivals.rivals(result).items()}
-    if added := assessment.covariates:
-        rows["Clinical columns alone"] = added.accuracy["clinical"]
-        rows["Clinical columns and genes"] = added.accuracy["both"]
-    guess, baseline = f"Always answering {assessment.baseline['class']}", assessment.baseline
-    rows[guess] = _UNDEFINED._replace(value=baseline["metrics"]["accuracy"])
-    return charts.intervals({"Accuracy": rows}, "Methods compared", [guess])
+def _methods(findings: Findings) -> Plot | None:
+    assessment, estimates = findings.assessment, alternatives.by_method(findings)
+    metric = findings.plan.metric.name
+    if not all(metric in each.metrics for each in (findings, *estimates.values())):
+        metric = assessment.headline
+    rows = [Row(label="The whole study", interval=assessment.intervals[metric])]
+    rows += [Row(label=k, interval=assessment.interval(metric, e)) for k, e in estimates.items()]
+    guess = UNDEFINED._replace(value=assessment.baseline["metrics"].get(metric, np.nan))
+    rows.append({"label": "Baseline", "interval": guess, "colour": CONTRAST})
+    about = "The study has one method. List more in it to compare them."
+    if estimates:
+        about = (
+            "A method's row is the study held to that method, with no operating point. The best of "
+            "many rows is lucky as well as good: quote the whole study."
+        )
+    chart = charts.Forest(kind="forest", x=metric_axis(metric), rows=rows)
+    return Plot("Nested estimates with 95% intervals", about, chart)
 
 
-def _heat_map(result: Result) -> Plot:
-    top, codes = top_genes(result), result.data.codes[result.plan.layout.final]
-    step = max(1.0, len(codes) / HEAT_MAP_SAMPLES)
-    members = {str(result.data.classes[c]): np.flatnonzero(codes == c) for c in np.unique(codes)}
-    drawn = {k: v[np.arange(0, len(v), step).astype(np.intp)] for k, v in members.items()}
-    order = sorted(range(len(top.genes)), key=lambda g: list(drawn).index(top.genes[g].highest_in))
-    return charts.heat_map(
-        top.z[order][:, np.concatenate(list(drawn.values()))],
-        [top.genes[g].name for g in order],
-        {name: len(rows) for name, rows in drawn.items()},
+def _clinical(findings: Findings) -> Plot | None:
+    if (added := findings.assessment.covariates) is None:
+        return None
+    metric, own = next(iter(added.metrics.items()))
+    labels = {"clinical": "Clinical alone", "genes": "Genes alone", "both": "Both"}
+    rows = [Row(label=label, interval=own[part]) for part, label in labels.items()]
+    return Plot(
+        "Clinical columns, genes, and both",
+        "All three were tested on the same folds. Lines are 95% intervals, and the dashed one is "
+        "the baseline.",
+        _forest(findings, metric, rows),
     )
+
+
+def _cohorts(findings: Findings) -> Plot | None:
+    if (found := findings.cohorts) is None:
+        return None
+    metric, kind = found.metric, found.kind
+    rows = [Row(label=f"Each {kind}, left out" if found.within else f"Each {kind}")]
+    for one in found.each:
+        own = one.intervals.get(metric, UNDEFINED)
+        rows.append({"label": f"{one.name} ({one.samples:,})", "interval": own})
+    rows.append({"label": "All samples"})
+    pooled = findings.assessment.intervals.get(metric, UNDEFINED)
+    rows.append({"label": f"In a new {kind}" if found.within else "Pooled", "interval": pooled})
+    about = f"Each {kind}'s samples were predicted by models that never saw them."
+    if metric in found.within:
+        within = found.within[metric]
+        rows.append({"label": f"In a known {kind}", "interval": within, "colour": CONTRAST})
+        about = (
+            f"Each {kind} was predicted by a model trained on the others. The orange row is from "
+            f"ordinary folds, in which a patient's own {kind} is among the training samples: its "
+            "lead is the price of travel."
+        )
+    caption = f"{about} Lines are 95% intervals, and the dashed one is the baseline."
+    return Plot(f"Performance by {kind}", caption, _forest(findings, metric, rows))
+
+
+def _heat_map(findings: Findings) -> Plot | None:
+    ranking, rows = genes.final_ranking(findings), findings.plan.layout.final
+    if not len(ranking.top):
+        return None
+    step, groups = max(1.0, len(rows) / _HEAT_MAP_SAMPLES), genes.sample_groups(findings.data, rows)
+    drawn = {
+        name: own[np.arange(0, len(own), step).astype(np.intp)] for name, own in groups.items()
+    }
+    order = ranking.highest[ranking.top].argsort(kind="stable")
+    z = genes.standardized_top(findings)[np.ix_(order, np.concatenate(list(drawn.values())))]
+    some = "an even sample of " if step > 1 else ""
+    rising = "" if findings.data.outcome == "classes" else ", in rising order of the outcome"
+    return Plot(
+        f"The top {len(order)} {'features' if ranking.genes is None else 'genes'}",
+        f"Their normalized values in {some}the {len(rows):,} training samples{rising}. They were "
+        "chosen on these very samples, so the picture is no evidence of performance: noise would "
+        "show a pattern too.",
+        {
+            "kind": "heat_map",
+            "genes": ranking.names[ranking.top[order]].tolist(),
+            "groups": {name: len(own) for name, own in drawn.items()},
+            "z": z.round(2),
+        },
+    )
+
+
+_OF_ESTIMATES: dict[str, Callable[[Findings], Plot | None]] = {
+    "cohorts": _cohorts,
+    "clinical": _clinical,
+    "gene_count": _gene_count,
+    "methods": _methods,
+}
 
 
 class Plots(Mapping[str, Plot]):
     """The plots that a result has, by name. Without an outer loop that is only the heat map."""
 
-    def __init__(self, result: Result) -> None:
-        tested = bool(result.folds)
-        ranked = tested and np.ptp(result.outer[0].truth) > 0
-        offered: list[tuple[Callable[[Result], Plot], object]] = [
-            (_confusion, tested),
-            (_by_class, tested),
-            (_roc, ranked),
-            (_calibration, tested),
-            (_gene_count, sizes_for(result)),
-            (_methods, tested),
-            (_heat_map, True),
-        ]
-        self._result = result
-        self._drawers = {draw.__name__[1:]: draw for draw, possible in offered if possible}
+    def __init__(self, findings: Findings) -> None:
+        self._findings, self._view = findings, VIEWS[findings.data.outcome]
+        self._makers = (_OF_ESTIMATES if findings.folds else {}) | {"heat_map": _heat_map}
+
+    @property
+    def _own(self) -> dict[str, Plot]:
+        findings = self._findings
+        if not findings.folds:
+            return {}
+        return findings.shared("plots", lambda: dict(self._view.plots(findings.assessment)))
+
+    def _find(self, name: str) -> Plot | None:
+        """Some take a search of their own, so none is made before it is asked for."""
+        if name not in self._makers:
+            return self._own.get(name)
+        return self._findings.shared(("plot", name), lambda: self._makers[name](self._findings))
+
+    @property
+    def main(self) -> list[str]:
+        """The names of the one or two that say most."""
+        return [name for name in self._view.main if name in self._own]
 
     def __getitem__(self, name: str) -> Plot:
-        if name not in self:
+        if (plot := self._find(name)) is None:
             raise KeyError(f"This result has no plot '{name}'. {suggestion(str(name), self)}")
-        return self._result.shared(("plot", name), lambda: self._drawers[name](self._result))
+        return plot
 
     def __contains__(self, name: object) -> bool:
-        return name in self._drawers
+        return self._find(str(name)) is not None
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._drawers)
+        return (name for name in (*self._own, *self._makers) if name in self)
 
     def __len__(self) -> int:
-        return len(self._drawers)
+        return sum(1 for _ in self)
 
     def __repr__(self) -> str:
         return f"<Plots: {', '.join(self)}>"

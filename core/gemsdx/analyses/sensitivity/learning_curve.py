@@ -12,7 +12,7 @@ from gemsdx.arrays import Floats
 _DECAYS = np.linspace(0.05, 2, 40)
 
 
-class Curve(NamedTuple):
+class LearningCurve(NamedTuple):
     """error = floor + scale * patients ** -decay, with none of the three negative."""
 
     floor: float
@@ -20,7 +20,7 @@ class Curve(NamedTuple):
     decay: float
 
     @classmethod
-    def fit(cls, sizes: Floats, errors: Floats) -> Curve:
+    def fit(cls, sizes: Floats, errors: Floats) -> LearningCurve:
         """Least squares, weighted by size: small cohorts give noisy errors, and lie far away."""
         weights = np.sqrt(sizes)
         fits = [

@@ -1,0 +1,30 @@
+"""A linear model's formula, laid out as a table."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+# As the registry works it out from a model's file.
+Formula = Mapping[str, Any]
+# A longer formula is for a spreadsheet, and not for a page.
+MOST_TERMS = 50
+
+
+class Tabulated(NamedTuple):
+    """The `steps` in words, and a row of weights for each term with a column for each output."""
+
+    steps: list[str]
+    header: list[str]
+    rows: list[list[Any]]
+
+
+def tabulated(formula: Formula) -> Tabulated | None:
+    """None if it has too many terms to show."""
+    weights = formula["weights"]
+    terms = list(dict.fromkeys(term for own in weights.values() for term in own))
+    if len(terms) > MOST_TERMS:
+        return None
+    rows = [[term, *(own.get(term, 0.0) for own in weights.values())] for term in terms]
+    intercepts = ["(intercept)", *(formula["intercept"][output] for output in weights)]
+    return Tabulated(formula["description"], ["Term", *weights], [intercepts, *rows])

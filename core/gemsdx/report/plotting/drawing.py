@@ -1,0 +1,255 @@
+"""From a chart's data to a matplotlib figure."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from matplotlib import colors, ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from gemsdx.arrays import Floats
+from gemsdx.report.plotting import charts
+from gemsdx.report.plotting.canvas import WIDTH, framed, styled, width_of
+from gemsdx.report.plotting.charts import ACCENT, CONTRAST, EDGE, GRID, INK, SOFT, STRIPE
+from gemsdx.report.plotting.labels import abbreviated, printable
+
+_DASHES = (0, (4, 3))
+_DOT: dict[str, Any] = {"linestyle": "", "marker": "o"}
+_MARKS: dict[str, dict[str, Any]] = {
+    "line": {"linewidth": 2},
+    "thin": {"linewidth": 1},
+    "dashed": {"linewidth": 1.4, "linestyle": _DASHES},
+    "steps": {"linewidth": 2, "drawstyle": "steps-post"},
+    "dots": _DOT | {"markersize": 8.5, "markeredgecolor": "white"},
+    "hollow": _DOT | {"markersize": 7, "markerfacecolor": "white"},
+    "cloud": _DOT | {"markersize": 4.6, "markeredgewidth": 0, "alpha": 0.4},
+    "crosses": {"linestyle": "", "marker": "|", "markersize": 6},
+    "ring": _DOT | {"markersize": 18, "markerfacecolor": "none", "markeredgewidth": 1.5},
+}
+# A heat map's colours stop at this many standard deviations.
+_DEVIATIONS = 2.5
+_DIVERGING = colors.LinearSegmentedColormap.from_list("", ["#1d5a9e", "white", "#b5302a"], 33)
+
+
+def draw(chart: charts.Chart) -> Figure:
+    """The figure of any chart."""
+    drawers: dict[str, Callable[[Any], Axes]] = {
+        "curves": _curves,
+        "forest": _forest,
+        "confusion": _confusion,
+        "heat_map": _heat_map,
+    }
+    with styled():
+        figure = drawers[chart["kind"]](chart).get_figure(root=True)
+    assert figure is not None
+    return figure
+
+
+def _numbers(values: Any) -> Floats:
+    """With NaN for JSON's null."""
+    return np.array(values, float)
+
+
+def _scale(axes: Axes, which: str, axis: charts.Axis) -> None:
+    """Set one axis, once the data are drawn."""
+    line = axes.xaxis if which == "x" else axes.yaxis
+    if axis.get("log"):
+        axes.set(**{f"{which}scale": "log"})
+        line.set_minor_locator(ticker.NullLocator())
+    if "limits" in axis:
+        axes.set(**{f"{which}lim": axis["limits"]})
+    percent = axis.get("percent")
+    line.set_major_formatter(lambda v, _: f"{100 * v:g}%" if percent else f"{round(v, 12) + 0:,g}")
+    if "names" in axis:
+        room = max(8, 52 // len(axis["names"]))
+        line.set_ticks(axis["ticks"], abbreviated(axis["names"], room))
+    elif "ticks" in axis:
+        line.set_ticks(_spaced(axis["ticks"]))
+    elif not axis.get("log"):
+        line.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+    line.set_label_text(printable(axis["label"]))
+
+
+def _spaced(levels: list[float]) -> list[float]:
+    """Ticks for a logarithmic axis, less those that would crowd the next."""
+    kept = [max(levels)]
+    for level in sorted(levels, reverse=True):
+        if kept[-1] / level > (max(levels) / min(levels)) ** 0.11:
+            kept.append(level)
+    return kept
+
+
+def _curves(chart: charts.Curves) -> Axes:
+    names = [layer["name"] for layer in chart["layers"] if "name" in layer]
+    names = abbreviated(names + ([chart["level"][0]] if "level" in chart else []), 46)
+    columns = max(1, min(len(names), int((WIDTH - 50) // (width_of(names) + 40))))
+    at_risk, height = chart.get("at_risk", {}), chart.get("height", 290)
+    legend, table = 18 * -(-len(names) // columns), 16 * (len(at_risk) + 1) + 6 if at_risk else 0
+    left, below = max(58, width_of(at_risk, 11) + 22), 44 + table + legend
+    axes = framed(WIDTH, 10 + height + below, (left, 10, 18, below))
+    keys = []
+    for layer in chart["layers"]:
+        x, y, mark = _numbers(layer["x"]), _numbers(layer["y"]), layer["mark"]
+        style = _MARKS[mark] | ({"markersize": layer["size"]} if "size" in layer else {})
+        # A dot at the end of an axis stays whole, where a curve that leaves the axes is cut.
+        [line] = axes.plot(x, y, color=layer["colour"], clip_on="marker" not in style, **style)
+        if "name" in layer:
+            keys.append(line)
+        if "low" in layer:
+            ends = _numbers(layer["low"]), _numbers(layer["high"])
+            if mark == "steps":
+                axes.fill_between(x, *ends, step="post", color=layer["colour"], alpha=0.12, lw=0)
+            else:
+                axes.vlines(x, *ends, color=layer["colour"], linewidth=1)
+    guide: dict[str, Any] = {"linewidth": 1, "linestyle": _DASHES, "zorder": 1}
+    if "level" in chart:
+        keys.append(axes.axhline(chart["level"][1], color=INK, **guide))
+        axes.update_datalim([(1, chart["level"][1])], updatex=False)
+    _scale(axes, "x", chart["x"])
+    _scale(axes, "y", chart["y"])
+    if chart.get("diagonal"):
+        # Many points, since it bends if only one axis is logarithmic.
+        equal = (np.geomspace if chart["x"].get("log") else np.linspace)(*axes.get_xlim(), 60)
+        axes.plot(equal, equal, color=EDGE, scalex=False, scaley=False, **guide)
+    axes.grid(axis="y")
+    axes.xaxis.set_label_coords(0.5, -25 / height)
+    axes.yaxis.set_label_coords((17 - left) / (WIDTH - left - 18), 0.5)
+    if at_risk:
+        _at_risk(axes, at_risk, height, (2 - left) / (WIDTH - left - 18))
+    if keys:
+        place = {"loc": "upper left", "bbox_to_anchor": (0, -(44 + table) / height)}
+        spacing = {"borderpad": 0, "borderaxespad": 0.2, "columnspacing": 1.2, "handlelength": 1.3}
+        axes.legend(keys, names, ncols=columns, handletextpad=0.5, **place, **spacing)
+    return axes
+
+
+def _at_risk(axes: Axes, groups: dict[str, Any], height: float, edge: float) -> None:
+    """Under each tick of time, how many of each group were still followed."""
+    ticks = [tick for tick in axes.get_xticks() if 0 <= tick <= axes.get_xlim()[1]]
+    style: dict[str, Any] = {"size": 11, "va": "center"}
+    axes.text(edge, -50 / height, "At risk", transform=axes.transAxes, weight="bold", **style)
+    for row, (name, times) in enumerate(groups.items(), 1):
+        y, across = -(50 + 16 * row) / height, axes.get_xaxis_transform()
+        axes.text(edge, y, name, transform=axes.transAxes, **style)
+        for x in ticks:
+            followed = f"{np.count_nonzero(_numbers(times) >= x):,}"
+            axes.text(x, y, followed, transform=across, ha="center", color=SOFT, **style)
+
+
+def _forest(chart: charts.Forest) -> Axes:
+    """Each row is its label, its interval and its numbers. Long labels get a line of their own."""
+    rows, percent = chart["rows"], chart["x"].get("percent", False)
+    labels = abbreviated((row["label"] for row in rows), 60)
+    estimated = np.array(["interval" in row for row in rows])
+    left = width_of(np.array(labels)[estimated].tolist()) + 18
+    stacked = left > 150
+    left, right = 14 if stacked else left, 132
+    heights = np.where(estimated, 36 if stacked else 21, 24)
+    bottoms, room = heights.cumsum(), WIDTH - left - right
+    below = 42 if chart["x"]["label"] else 24
+    axes = framed(WIDTH, bottoms[-1] + below + 2, (left, 2, right, below))
+    beside = axes.get_yaxis_transform()
+
+    def write(x: float, y: float, text: str, **style: Any) -> None:
+        axes.text((x - left) / room, y, text, transform=beside, va="center_baseline", **style)
+
+    stripes = [(bottoms[i] - heights[i], heights[i]) for i in np.flatnonzero(estimated)[::2]]
+    for top, tall in stripes:
+        wide = -left / room, (WIDTH - left) / room
+        axes.axhspan(top, top + tall, *wide, color=STRIPE, lw=0, zorder=0, clip_on=False)
+    middles = bottoms - 10.5
+    for row, label, y in zip(rows, labels, middles.tolist(), strict=True):
+        if "interval" not in row:
+            write(4, y, label, weight="bold")
+            continue
+        value, low, high = _numbers([row["interval"][end] for end in ("value", "low", "high")])
+        shown = [f"{100 * v:.1f}" if percent else f"{v:#.3g}" for v in (value, low, high)]
+        write(4, y - 15 if stacked else y, label)
+        if np.isnan(value):
+            write(WIDTH - right + 48, y, "none", ha="right")
+            continue
+        write(WIDTH - right + 48, y, f"{shown[0]}%" if percent else shown[0], ha="right")
+        if np.isfinite(low + high):
+            write(WIDTH - right + 53, y, f"({shown[1]} to {shown[2]})", color=SOFT, size=11)
+        dot = {"marker": "o", "markevery": [1], "markersize": 7, "linewidth": 1.2}
+        axes.plot(
+            [low, value, high], [y] * 3, color=row.get("colour", ACCENT), clip_on=False, **dot
+        )
+    if (reference := chart.get("reference")) is not None:
+        axes.axvline(reference, color=SOFT, linewidth=1, linestyle=_DASHES, zorder=1)
+        axes.update_datalim([(reference, 0)], updatey=False)
+    _scale(axes, "x", chart["x"])
+    axes.xaxis.set_major_locator(ticker.MaxNLocator(int(room // 46), steps=[1, 2, 2.5, 5, 10]))
+    if percent:
+        axes.set_xlim(max(0, min(axes.get_xlim()[0], 0.9)), min(axes.get_xlim()[1], 1))
+    axes.set(ylim=(bottoms[-1], 0), facecolor="none")
+    axes.yaxis.set_visible(False)
+    axes.tick_params(labelsize=11)
+    axes.grid(axis="x", color=GRID)
+    axes.xaxis.set_label_coords(0.5, -23 / bottoms[-1])
+    return axes
+
+
+def _confusion(chart: charts.Confusion) -> Axes:
+    """Cells are shaded by their share of the row."""
+    counts, names = np.array(chart["counts"]), abbreviated(chart["classes"], 24)
+    k, longest = len(names), width_of(names)
+    left = longest + 32
+    cell = max(min(260 / k, 110, (WIDTH - left - 4) / k), 26 if k <= 30 else 16)
+    turned = longest > cell - 4
+    top = 30 + (longest if turned else 14)
+    axes = framed(left + cell * k + 4, top + cell * k + 4, (left, top, 4, 4))
+    axes.set_axis_off()
+    strength = 0.15 + 0.85 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    hues = np.where(np.eye(k, dtype=bool)[..., None], *map(colors.to_rgb, (ACCENT, CONTRAST)))
+    shades = 1 + (hues - 1) * strength[..., None]
+    shades[counts == 0] = colors.to_rgb(STRIPE)
+    axes.pcolormesh(shades, edgecolor="white", linewidth=0.5, clip_on=False)
+    axes.set_ylim(k, 0)
+    middle: dict[str, Any] = {"ha": "center", "va": "center_baseline"}
+    axes.text(k / 2, (10 - top) / cell, "Predicted", weight="bold", **middle)
+    axes.text((9 - left) / cell, k / 2, "True class", weight="bold", **middle | _UPWARD)
+    above = middle | _UPWARD | {"ha": "left"} if turned else {"ha": "center"}
+    for place, name in enumerate(names):
+        axes.text(-7 / cell, place + 0.5, name, **middle | {"ha": "right"})
+        axes.text(place + 0.5, -7 / cell, name, **above)
+    size = min(18, cell / 2.2, 1.7 * cell / len(str(counts.max())))
+    for true, said in np.argwhere(counts).tolist():
+        ink = "white" if strength[true, said] > 0.65 else INK
+        axes.text(said + 0.5, true + 0.5, str(counts[true, said]), color=ink, size=size, **middle)
+    return axes
+
+
+_UPWARD: dict[str, Any] = {"rotation": 90, "rotation_mode": "anchor"}
+
+
+def _heat_map(chart: charts.HeatMap) -> Axes:
+    genes, names = abbreviated(chart["genes"], 22), abbreviated(chart["groups"], 22)
+    sizes, width, step = np.array(list(chart["groups"].values())), 2 * WIDTH + 28, 13
+    left = width_of(genes, 11) + 10
+    cell = (width - left - 4) / sizes.sum()
+    turned = any(width_of([name]) > cell * size for name, size in zip(names, sizes, strict=True))
+    top = 14 + (width_of(names) if turned else 14)
+    axes = framed(width, top + step * len(genes) + 34, (left, top, 4, 34))
+    axes.set_axis_off()
+    image: dict[str, Any] = {"cmap": _DIVERGING, "aspect": "auto", "interpolation": "none"}
+    image |= {"vmin": -_DEVIATIONS, "vmax": _DEVIATIONS, "clip_on": False}
+    axes.imshow(_numbers(chart["z"]), extent=(0, sizes.sum(), len(genes), 0), **image)
+    axes.set_autoscale_on(False)
+    middle: dict[str, Any] = {"va": "center_baseline"}
+    for row, gene in enumerate(genes):
+        axes.text(-6 / cell, row + 0.5, gene, ha="right", size=11, **middle)
+    ends = sizes.cumsum()
+    axes.hlines(-5 / step, 0, ends[-1], color=SOFT, linewidth=3, clip_on=False)
+    axes.vlines(ends[:-1], -8 / step, len(genes), color="white", linewidth=2.5, clip_on=False)
+    for name, x in zip(names, (ends - sizes / 2).tolist(), strict=True):
+        axes.text(x, -11 / step, name, **(middle | _UPWARD if turned else {"ha": "center"}))
+    centre, reach, y = ends[-1] / 2, 76 / cell, len(genes) + 19 / step
+    key = centre - reach, centre + reach, y + 5 / step, y - 5 / step
+    axes.imshow(np.linspace(-_DEVIATIONS, _DEVIATIONS, 17)[None], extent=key, **image)
+    axes.text(key[0] - 6 / cell, y, f"-{_DEVIATIONS}", ha="right", color=SOFT, **middle)
+    axes.text(key[1] + 6 / cell, y, f"+{_DEVIATIONS} standard deviations", color=SOFT, **middle)
+    return axes

@@ -43,6 +43,13 @@ class Cells:
     def T(self) -> Cells:
         return Cells(self.values.T, self.columns, self.rows, self.words, self.memory)
 
+    def after(self, ids: list[str]) -> Cells:
+        """The cells with a column of ids before them."""
+        first = Cells.of_columns([ids], len(ids))
+        rows, columns = np.r_[first.rows, self.rows], np.r_[first.columns, self.columns + 1]
+        values = np.hstack([first.values, self.values])
+        return Cells(values, rows, columns, np.r_[first.words, self.words])
+
     def column(self, j: int) -> list[str]:
         """A column as text."""
         here = self.columns == j

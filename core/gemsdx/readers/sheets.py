@@ -9,7 +9,7 @@ from gemsdx.contracts.reading import DataFile
 from gemsdx.errors import GemsError
 from gemsdx.readers import limits
 from gemsdx.readers.dispatch import opened, reading
-from gemsdx.readers.formats import cls, excel, foreign, geo, signatures, soft
+from gemsdx.readers.formats import cls, excel, foreign, geo, r, signatures, soft
 from gemsdx.readers.layout.header import is_band, read_head
 from gemsdx.readers.text import Lines, open_lines, trimmed
 
@@ -41,8 +41,6 @@ def read_sheet(path: Path) -> Sheet:
             lines, notes = excel.open_sheet(file)
             return Sheet(path, _rows(lines, "\t"), notes=notes)
         if signatures.is_r(file):
-            from gemsdx.readers.formats import r
-
             return Sheet(path, r.read_sheet(file))
         if kind := foreign.kind_of(file)[0]:
             raise GemsError(f"{path.name} is {kind}, not a table of text. Save it as CSV.")

@@ -1,144 +1,137 @@
-"""MATLAB files: a matrix and a vector of classes, or one matrix with the class in it."""
+"""MATLAB files: a matrix and a vector of classes, one matrix with the class in it, or a table."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import replace
+import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from gemsdx.contracts.reading import DataFile, RawTable
+from gemsdx.contracts.reading import DataFile, HeadedTable, RawTable
 from gemsdx.data.cells import Cells
-from gemsdx.data.frames import dense
-from gemsdx.data.vocabulary import Role, role, spell, tidy
+from gemsdx.data.frames import dense, texts
+from gemsdx.data.vocabulary import role, spell, tidy
 from gemsdx.errors import listed, setting
 from gemsdx.readers import limits
-from gemsdx.readers.draft import numbered_ids
 from gemsdx.readers.formats.hdf5 import refuse_links
-from gemsdx.readers.layout.clues import Clues
-from gemsdx.readers.layout.headless import looks_like_classes, numbered
+from gemsdx.readers.layout.variables import with_vectors
 
 
-def read(file: DataFile) -> RawTable:
-    variables = _load(file)
-    matrices = [name for name, value in variables.items() if value.dtype.kind == "f"]
-    if not matrices:
+def read(file: DataFile) -> RawTable | HeadedTable:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about variables that are not read
+        variables = {k: v for name, value in _load(file) for k, v in _opened(name, value)}
+    sizes = {name: size for name, value in variables.items() if (size := _numbers_in(value))}
+    if not sizes:
         raise file.error("there is no numeric matrix. Save X (samples by genes) and Y.")
-    largest = [n for n in matrices if n in ("X", "x")] or [
-        max(matrices, key=lambda n: variables[n].size)
-    ]
-    name = file.choose(file.options.sheet, matrices, "matrix") if file.options.sheet else largest[0]
-    X = variables.pop(name)
-    unread = [other for other in matrices if other != name and min(variables[other].shape) > 1]
-    vectors = {other: cells for other, value in variables.items() if (cells := _vector(value))}
-    labels = next((n for n in vectors if role(n) is Role.DIAGNOSIS or n == "gnd"), None)
-    if Clues(file).target in vectors:
-        labels = Clues(file).target
-    # The genes' names leave out the class, if the matrix holds it.
-    sizes = [len(v) + more for k, v in vectors.items() for more in (0, role(k) is Role.GENE_ID)]
-    if labels is None and set(sizes).isdisjoint(X.shape):
-        table = _single(file, X)
-    else:
-        table = _with_vectors(file, X, vectors, labels)
-    if unread := [other for other in unread if other not in vectors and not file.options.sheet]:
+    largest = max(sizes, key=lambda name: (name in ("X", "x"), sizes[name]))
+    name = file.choose(file.options.sheet or largest, list(sizes), "matrix")
+    chosen = variables.pop(name)
+    vectors = {}
+    for other, value in variables.items():
+        if not hasattr(value, "columns"):
+            vectors[other] = _vector(value)
+        elif len(value) in chosen.shape:
+            vectors = {str(column): texts(value[column]) for column in value} | vectors
+    vectors = {other: cells for other, cells in vectors.items() if cells}
+    table = _table(chosen) if hasattr(chosen, "columns") else with_vectors(file, chosen, vectors)
+    unread = [k for k in sizes if k != name and k not in vectors and min(variables[k].shape) > 1]
+    if unread and not file.options.sheet:
         table.notes.append(
             f"Read the matrix '{name}'; {setting('sheet')} picks from: {listed(unread)}."
         )
     return table
 
 
-def _load(file: DataFile) -> dict[str, Any]:
-    from scipy import io
+def _load(file: DataFile) -> Iterator[tuple[str, Any]]:
+    """Each variable by itself, so that one of an unknown class does not spoil the others."""
+    import h5py
+    import matio
 
-    if io.matlab.matfile_version(file.path)[0] == 2:
-        import h5py
-
+    if h5py.is_hdf5(file.path):
         with h5py.File(file.path) as store:
             refuse_links(file, store)
-            arrays = {k: v for k, v in store.items() if isinstance(v, h5py.Dataset) and v.ndim == 2}
-            for array in arrays.values():
-                limits.check_shape(file.path, *array.shape)
-            return {name: _from_hdf5(store, array) for name, array in arrays.items()}
-    for _, shape, _ in io.whosmat(file.path):
+            store.visititems(lambda _, node: _check_size(file, getattr(node, "shape", None) or ()))
+            names = [
+                name for name in store if name[0] != "#" and "MATLAB_class" in store[name].attrs
+            ]
+            # Other programs leave out MATLAB's attributes.
+            for name, node in store.items():
+                if name not in names and getattr(node, "ndim", 0) == 2 and node.dtype.kind in "fiu":
+                    yield name, node[()].T
+    else:
+        listing = matio.whosmat(file.path)
+        names = list(listing)
+        for shape, _ in listing.values():
+            _check_size(file, shape)
+    for name in names:
+        try:
+            value = matio.load_from_mat(file.path, variable_names=[name])[name]
+        except Exception:  # The library raises whatever an unknown class leads to.
+            if role(name) or name in ("X", "x", file.options.sheet) or len(names) == 1:
+                raise file.error(
+                    f"the variable '{name}' cannot be read. Save it as numbers, or with cellstr."
+                ) from None
+            continue
+        _check_size(file, getattr(value, "shape", ()))
+        yield name, value
+
+
+def _check_size(file: DataFile, shape: tuple[int, ...]) -> None:
+    if len(shape) > 1 and min(shape) > 1:
         limits.check_shape(file.path, shape[0], math.prod(shape[1:]))
-    found = {
-        k: v for k, v in io.loadmat(file.path, spmatrix=False).items() if not k.startswith("__")
-    }
-    for name, value in list(found.items()):
-        if value.dtype.names and value.size == 1:
-            found |= {field: value[field].item() for field in found.pop(name).dtype.names}
-    return {
-        name: dense(value) if value.dtype.kind in "fiub" else value
-        for name, value in found.items()
-        if value.ndim <= 2
-    }
 
 
-def _from_hdf5(file: Any, array: Any) -> Any:
-    """Version 7.3 stores matrices transposed, text as code points and cells as references."""
-    values = array[()].T
-    if values.dtype.kind == "O":
-        return np.array(
-            [_from_hdf5(file, file[cell]).ravel()[0] for cell in values.ravel()], object
-        )
-    if array.attrs.get("MATLAB_class") == b"char":
-        return np.array(["".join(map(chr, row)) for row in values])
-    return dense(values)
+def _opened(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    """A variable as an array or a table or, if it is a struct, each of its fields."""
+    if hasattr(value, "categories"):
+        labels = np.array([*map(str, value.categories), ""], object)
+        yield name, labels[np.asarray(value.codes).ravel()]
+    elif hasattr(value, "columns"):
+        yield name, value
+    elif not hasattr(value, "dtype") or value.ndim > 2:
+        return
+    elif value.dtype.names and value.size == 1:
+        for field in value.dtype.names:
+            yield from _opened(field, value[field].item())
+    elif value.dtype.kind in "fiubOUT":
+        yield name, dense(value) if value.dtype.kind in "fiub" else value
+
+
+def _numbers_in(value: Any) -> int:
+    if hasattr(value, "columns"):
+        return len(value) * sum(kind.kind in "fiu" for kind in value.dtypes)
+    return value.size if value.dtype.kind == "f" else 0
+
+
+def _table(frame: Any) -> HeadedTable:
+    columns = [
+        dense(column) if column.dtype.kind in "fiu" else texts(column.map(_first))
+        for _, column in frame.items()
+    ]
+    header, cells = [str(name) for name in frame.columns], Cells.of_columns(columns, len(frame))
+    if frame.index.dtype.kind in "iu":
+        return HeadedTable(header, cells)
+    return HeadedTable(["", *header], cells.after(texts(frame.index)))
+
+
+def _first(cell: Any) -> str:
+    """What a cell of a cell array holds, as text."""
+    first = next(iter(np.ravel(cell).tolist()), "")
+    return (
+        tidy(first)
+        if isinstance(first, str)
+        else spell(first)
+        if isinstance(first, int | float)
+        else ""
+    )
 
 
 def _vector(value: Any) -> list[str]:
     """A vector's entries as text, one-hot rows as class numbers, and nothing for a matrix."""
-    if value.ndim == 2 and min(value.shape) > 1:
-        one_hot = value.dtype.kind == "f" and np.isin(value, (0, 1)).all()
-        return (
-            [str(c + 1) for c in value.argmax(1)] if one_hot and (value.sum(1) == 1).all() else []
-        )
-    cells = (np.ravel(cell) for cell in value.ravel())
-    first = (cell[0] if cell.size else "" for cell in cells)
-    return [tidy(c) if isinstance(c, str) else spell(c) if np.isreal(c) else "" for c in first]
-
-
-def _with_vectors(
-    file: DataFile, X: Any, vectors: dict[str, list[str]], labels: str | None
-) -> RawTable:
-    lengths = {role(name): len(cells) for name, cells in vectors.items()}
-    n = len(vectors[labels]) if labels else lengths.get(Role.SAMPLE_ID, file.sample_count)
-    if labels and n not in X.shape:
-        raise file.error(
-            f"'{labels}' has {n} entries, but the matrix is {X.shape[0]} by {X.shape[1]}. "
-            "Save one label for each sample."
-        )
-    spare = [side - lengths.get(Role.GENE_ID, -2) for side in X.shape]
-    turned = n != len(X) if n in X.shape else spare[0] in (0, 1) and spare[1] not in (0, spare[0])
-    samples_in = file.options.samples_in or ("columns" if turned else "rows")
-    X = X.T if samples_in == "columns" else X
-
-    def named(wanted: Role, length: int) -> list[str] | None:
-        return next((v for k, v in vectors.items() if role(k) is wanted and len(v) == length), None)
-
-    width, samples = X.shape[1], named(Role.SAMPLE_ID, len(X))
-    genes = named(Role.GENE_ID, width)
-    inside = [j for j in (0, width - 1) if not labels and not genes and looks_like_classes(X[:, j])]
-    if inside and f"gene{width}" not in file.expected_genes:
-        genes = named(Role.GENE_ID, width - 1) or numbered_ids("gene", width - 1)
-        genes.insert(inside[0], labels := "class")
-    genes = genes or numbered_ids("gene", width)
-    ids = (Role.SAMPLE_ID, Role.GENE_ID)
-    columns = {k: v for k, v in vectors.items() if len(v) == len(X) and role(k) not in ids}
-    return RawTable(X, genes, samples, columns, diagnosis=labels, samples_in=samples_in)
-
-
-def _single(file: DataFile, X: Any) -> RawTable:
-    """The class is the first column, as GEMS has it, or else the last, or the first or last row."""
-    sides = [file.options.samples_in] if file.options.samples_in else ["rows", "columns"]
-    for samples_in in sides:
-        values = X.T if samples_in == "columns" else X
-        for j in (0, values.shape[1] - 1):
-            if looks_like_classes(values[:, j]):
-                return replace(numbered(file, Cells.of(values), j), samples_in=samples_in)
-    values = X.T if file.options.samples_in == "columns" else X
-    return replace(
-        numbered(replace(file, options=replace(file.options, target=None)), Cells.of(values)),
-        samples_in=sides[0],
-    )
+    if value.ndim < 2 or min(value.shape) == 1:
+        return [_first(cell) for cell in value.ravel()]
+    one_hot = value.dtype.kind == "f" and np.isin(value, (0, 1)).all() and (value.sum(1) == 1).all()
+    return [str(place + 1) for place in value.argmax(1)] if one_hot else []

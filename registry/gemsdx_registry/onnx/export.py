@@ -85,6 +85,7 @@ def export_caller(
             "linear": _linear(caller),
             "holds_samples": model.holds_samples,
             "transform": transform.formulas,
+            "fills_as_measured": model.own_scale is None,
             "training": _reading(model, data) | _summaries(model, inputs, data),
         }
         stored |= more(transform.steps) | metadata
@@ -141,7 +142,7 @@ def _summaries(model: Model, inputs: Callable[[Ints], Floats], data: Dataset) ->
     for rows in np.array_split(model.rows, 1 + len(model.rows) * len(model.genes) // _BLOCK_VALUES):
         if len(rows):
             given.add(values := inputs(rows), strata[rows])
-            made.add(model.features(values), strata[rows])
+            made.add(model.features(model.measured(values)), strata[rows])
     centre, spread, signal = given.summary()
     if model.used.genes is not None:
         signal[: len(model.genes)] *= np.isin(model.genes, model.used.names)

@@ -31,7 +31,8 @@ class Transform(NamedTuple):
 def transform_of(model: Model, X: Floats) -> Transform:
     """Find the steps that are not linear, by trying them on some samples."""
     rng = np.random.default_rng(0)
-    values, count, formulas = model.impute(X)[np.arange(len(_REACH)) % len(X)], 0, []
+    values = model.impute(model.measured(X))[np.arange(len(_REACH)) % len(X)]
+    count, formulas = 0, []
     for step in model.steps:
         far = values + _REACH * (np.abs(values) + 1) * rng.normal(size=values.shape)
         linear = is_linear(step.apply, values, far)

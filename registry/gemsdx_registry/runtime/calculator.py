@@ -78,9 +78,12 @@ class _Sheet:
         for row, term in enumerate(self._genes, first):
             sheet.write_string(row, 0, term.name)
             sheet.write(row, _VALUE, term.example, self._entry)
-            sheet.write(row, _FILL, term.fill)
+            fill = "NA()"
+            if term.fill == term.fill:
+                sheet.write(row, _FILL, term.fill)
+                fill = _cell(row, _FILL)
             value = _cell(row, _VALUE)
-            self._live(row, _USED, f'IF({value}="",{_cell(row, _FILL)},{value}+0)', term.example)
+            self._live(row, _USED, f'IF({value}="",{fill},{value}+0)', term.example)
             for column, step in enumerate(steps, _USED + 1):
                 known = term.transformed if column == self._term else ""
                 self._live(row, column, _OWN.sub(_cell(row, column - 1), step), known)

@@ -18,7 +18,8 @@ class Term(NamedTuple):
     """A gene, a numeric clinical column, or one `level` of a text one, with a weight an output.
 
     The worked example gives its `input` the value `example`, which makes the term `transformed`.
-    `fill` stands in for a gene that is missing, and is None for a clinical term.
+    `fill` stands in for a gene that is missing. It is NaN if no measured value can, and None for a
+    clinical term.
     """
 
     name: str
@@ -89,6 +90,8 @@ class Formula:
         else:
             every = ", where X is all of the patient's values" if "X" in _words(self.steps) else ""
             yield f"Replace each gene's value x by {', then by '.join(self.steps)}{every}."
+        if any(term.fill != term.fill for term in self.terms):
+            yield "The formula needs a value for every gene."
         if any(term.level is not None for term in self.terms):
             yield "A term such as stage=II is 1 if it is true of the patient, and else 0."
         yield "Multiply each term by its weight, and add them and the intercept to get a score."

@@ -49,7 +49,7 @@ class Explainer:
         self._runtime = runtime = model.runtime
         genes = len(model.genes)
         if stored := runtime.training.get("features"):
-            self._features: Part | None = Part(model.onnx, [graph.COMPLETE], graph.FEATURES)
+            self._features: Part | None = Part(model.onnx, [graph.INPUT], graph.FEATURES)
             self._scorer = Part(model.onnx, [graph.FEATURES, graph.CLINICAL], graph.RAW_SCORES)
         else:  # Format 1 names nothing inside its graph.
             self._features, stored = None, runtime.training
@@ -67,10 +67,10 @@ class Explainer:
     def explain(self, sample: Floats, predicted: int | None, count: int = 15) -> Explanation:
         """The `count` largest effects, for a sample's aligned values and any predicted class."""
         centre, genes = self._centre, len(self._runtime.genes)
-        values = np.where(np.isnan(sample), self._runtime.centre, sample)
-        values = values.clip(-graph.LARGEST, graph.LARGEST)
+        values = sample.clip(-graph.LARGEST, graph.LARGEST)
         if self._features is not None:
-            values = np.concatenate([self._features(values[None, :genes])[0], values[genes:]])
+            values = np.concatenate([self._features(values[None])[0], values[genes:]])
+        values = np.where(np.isnan(values), centre, values)
         deviations = (values - centre) / np.where(self._spread > 0, self._spread, np.inf)
         scores, rival = self._scores(values[None])[0], None
         contrast = np.ones(1)

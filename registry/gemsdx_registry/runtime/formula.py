@@ -34,6 +34,8 @@ def of(model: LoadedModel) -> Formula:
         )
     unknown = np.full((1, len(runtime.inputs)), np.nan)
     fill = Part(model.onnx, [graph.INPUT], graph.COMPLETE)(unknown)[0]
+    if not runtime.metadata["fills_as_measured"]:
+        fill = unknown[0, :count]
     steps, transform, scorer = _split(model)
     base = transform(runtime.centre[None, :count])[0]
     # Zero for a number, and the first level for text.

@@ -1,195 +1,185 @@
-"""External validation: a model's diagnoses against the known ones of patients it never saw."""
+"""External validation: a model's answers against the known outcomes of patients it never saw."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from gemsdx.arrays import Floats, Ints
-from gemsdx.catalog.discovery import catalog
-from gemsdx.contracts.predictions import SMALLEST_PROBABILITY, Predictions
+from gemsdx import outcomes
+from gemsdx.arrays import Bools, Floats, Ints
 from gemsdx.data.dataset import Dataset
-from gemsdx.errors import GemsError, listed
+from gemsdx.data.names import match_labels
+from gemsdx.errors import GemsError, listed, setting
 from gemsdx.plain import plain
-from gemsdx.trust.intervals import Interval, Resampler
+from gemsdx.trust.intervals import Interval
 from gemsdx_registry.runtime import output
-from gemsdx_registry.runtime.graph import Row
+from gemsdx_registry.runtime.graph import Outputs, Row
 from gemsdx_registry.runtime.prediction import LoadedModel
 
-_UNLABELLED, _FOREIGN = -1, -2
+_UNKNOWN, _FOREIGN = -1, -2
+_NAMING = {
+    "classes": f"diagnoses. Name their column with {setting('target')}",
+    "continuous": f"values to compare with. Name their column with {setting('target')}",
+    "survival": f"survival times. Name the columns with {setting('time')} and {setting('event')}",
+}
 
 
 @dataclass(frozen=True)
 class Validation:
-    """`rows` are the predictions with their `truth` and whether the model was `trained_on` them.
+    """`rows` are the predictions with their `truth`, and whether the model was `trained_on` them.
 
-    `metrics` cover the `samples` that are new and of a trained class.
+    The `evaluation` covers the `judged` samples: those that are new, and whose outcome is known
+    and is one that the model could give. It is None if there are none. `cautions` name the others.
     """
 
+    model: LoadedModel
+    data: Dataset
     rows: list[Row]
-    samples: int
-    metrics: dict[str, Interval]
-    sensitivity: dict[str, Interval]
-    sentences: list[str]
+    judged: Bools
+    evaluation: Any
+    cautions: list[str]
     overlap_checked: bool
+    means: Floats
+
+    @property
+    def samples(self) -> int:
+        """How many samples were judged."""
+        return int(self.judged.sum())
+
+    @property
+    def metrics(self) -> dict[str, Interval]:
+        """Every metric that is defined here, and the call rates."""
+        found = self.evaluation.intervals | self.evaluation.calling if self.samples else {}
+        return {name: each for name, each in found.items() if np.isfinite(each.value)}
 
     @property
     def better_than_chance(self) -> bool:
-        return self.metrics["auc"].low > 0.5 if "auc" in self.metrics else False
+        """Whether the model clearly beats giving every sample the same answer."""
+        return bool(self.samples and self.evaluation.better_than_chance)
+
+    @property
+    def sentences(self) -> list[str]:
+        """The verdict in words, and then the cautions."""
+        return [*self._verdict(), *self.cautions]
+
+    def _verdict(self) -> list[str]:
+        if not self.samples:
+            return ["No sample is both new to the model and fit to judge it: nothing is validated."]
+        first, *others = self.evaluation.sentences
+        return [f"External validation of {self.model}. {first}", *others]
 
     def to_dict(self) -> dict[str, Any]:
-        names = "samples metrics sensitivity sentences overlap_checked better_than_chance"
-        trained = [row["sample"] for row in self.rows if row["trained_on"]]
-        return dict(plain({k: getattr(self, k) for k in names.split()}), trained_on=trained)
+        """As JSON holds it."""
+        assessment = self.evaluation.to_dict() if self.samples else {}
+        by_class = assessment.get("by_class", {})
+        found = {
+            "model": str(self.model),
+            "samples": self.samples,
+            "metrics": self.metrics,
+            "sensitivity": {k: v["sensitivity"] for k, v in by_class.items() if "sensitivity" in v},
+            "better_than_chance": self.better_than_chance,
+            "overlap_checked": self.overlap_checked,
+            "trained_on": [row["sample"] for row in self.rows if row["trained_on"]],
+            "sentences": self.sentences,
+            "assessment": assessment,
+        }
+        return dict(plain(found))
 
-    def files(self) -> dict[str, str | bytes]:
+    def files(self, training: Mapping[str, Any] | None = None) -> dict[str, str | bytes]:
+        """Its figures, rows and report. `training` is the summary of the model's own run."""
+        from gemsdx.report import validation as report
+
+        pages = report.files(
+            self.evaluation,
+            model=str(self.model),
+            cohort=", ".join(Path(path).name for path in self.data.provenance.paths) or "in memory",
+            sentences=self._verdict(),
+            cautions=self.cautions,
+            rows=self.rows,
+            training=training or {},
+            means=(self.model.runtime.centre[: len(self.means)], self.means),
+        )
         return {
             "validation.json": json.dumps(self.to_dict(), indent=1),
             "predictions.csv": output.encode(self.rows, "csv"),
+            **pages,
         }
 
 
-def validate(model: LoadedModel, data: Dataset) -> Validation:
-    """Judge a model on diagnosed samples, leaving out any that it was trained on."""
-    if data.y is None:
-        raise GemsError("The data has no diagnoses. Name their column with --target.")
+def validate(model: LoadedModel, data: Dataset, among: Bools | None = None) -> Validation:
+    """Judge a model on a cohort, or on those `among` it, leaving out any that it was trained on."""
+    truth = _truth(model, data)
+    assert data.y is not None
     values = model.values_of(data)
-    rows, _ = model.apply(values, data.samples)
+    rows, outputs = model.apply(values, data.samples)
     trained, checked = model.overlap(data)
-    truth = _coded(data.y.tolist(), model.classes)
-    for row, code, label, seen in zip(rows, truth, data.y.tolist(), trained.tolist(), strict=True):
-        row |= {"truth": label if code < 0 else model.classes[code], "trained_on": seen}
+    for i, (row, known) in enumerate(zip(rows, data.y.tolist(), strict=True)):
+        if model.classes:
+            row["truth"] = model.classes[truth[i]] if truth[i] >= 0 else known
+        else:
+            row["truth"] = known if truth[i] >= 0 else None
+        if data.events is not None:
+            row["event"] = bool(data.events[i]) if truth[i] >= 0 else None
+        row["trained_on"] = bool(trained[i])
+    judged = (truth >= 0) & ~trained & (True if among is None else among)
+    with warnings.catch_warnings(action="ignore"):
+        means = np.nanmean(values[:, : len(model.genes)], axis=0)
+    evaluation = _evaluate(model, data, outputs, np.flatnonzero(judged), truth)
+    cautions = list(_cautions(data, rows, truth, trained, checked))
+    return Validation(model, data, rows, judged, evaluation, cautions, bool(checked.all()), means)
+
+
+def _truth(model: LoadedModel, data: Dataset) -> Ints:
+    """Each sample's place among the classes; for another outcome, 0 where that is known."""
+    if data.y is None or data.outcome != model.outcome:
+        raise GemsError(f"The data has no {_NAMING[model.outcome]}.")
+    if not model.classes:
+        return np.where(np.isnan(data.y), _UNKNOWN, 0)
+    places = match_labels(set(data.y.tolist()), model.classes) | {"": _UNKNOWN}
+    truth = np.array([places.get(str(label), _FOREIGN) for label in data.y.tolist()])
     if not (truth >= 0).any():
         raise GemsError(
             f"None of the diagnoses ({listed(sorted(set(map(str, data.y))))}) is one of the "
-            f"model's ({listed(model.classes)}). Check --target, or rename them with "
-            "--merge-classes MODEL_CLASS=YOURS."
+            f"model's ({listed(model.classes)}). Check {setting('target')}, or rename them with "
+            f"{setting('merge_classes', 'MODEL_CLASS=YOURS')}."
         )
-    judged = np.flatnonzero((truth >= 0) & ~trained)
-    names = np.array(data.samples)
-    called = np.array([row["status"] == "called" for row in rows])
-    metrics: dict[str, Interval] = {}
-    sensitivity: dict[str, Interval] = {}
-    sentences = ["No sample is both new to the model and of a trained class: nothing is validated."]
-    if len(judged):
-        resampler = Resampler(data.patients, judged, seed=0, crossed=False)
-        metrics, sensitivity = _figures(model, values[judged], truth[judged], judged, resampler)
-        sentences = _verdict(model, len(judged), metrics, sensitivity)
-        if len(model.classes) == 2:
-            sentences += _by_class([rows[i] for i in judged], judged, sensitivity, resampler)
-    if trained.any():
-        sentences.append(
-            f"Left out, because the model was trained on them: {listed(names[trained], 50)}."
-        )
-    if (foreign := truth == _FOREIGN).any():
-        sentences.append(
-            f"Left out, because the model does not know their diagnoses "
-            f"({listed(np.unique(data.y[foreign]))}): {foreign.sum()} of the samples, of which "
-            f"{called[foreign].sum()} wrongly got a call."
-        )
-    if (unlabelled := truth == _UNLABELLED).any():
-        sentences.append(f"Left out, because they have no diagnosis: {listed(names[unlabelled])}.")
-    if not checked.all():
-        sentences.append("Overlap with the training samples was not checked.")
-    return Validation(rows, len(judged), metrics, sensitivity, sentences, bool(checked.all()))
+    return truth
 
 
-def _coded(labels: list[Any], classes: list[Any]) -> Ints:
-    """Each label's place among the classes, in any letter case and spacing."""
-
-    def folded(label: Any) -> str:
-        return "".join(str(label).casefold().split()).removesuffix(".0")
-
-    places = {folded(name): place for place, name in enumerate(classes)} | {"": _UNLABELLED}
-    exact = {name: place for place, name in enumerate(classes)}
-    return np.array([exact.get(label, places.get(folded(label), _FOREIGN)) for label in labels])
+def _evaluate(model: LoadedModel, data: Dataset, outputs: Outputs, rows: Ints, truth: Ints) -> Any:
+    if not len(rows):
+        return None
+    own = {name: each[rows] for name, each in outputs.items()}
+    known = truth[rows] if model.classes else None
+    return outcomes.evaluate(model.runtime.description, own, data, rows, known)
 
 
-def _figures(
-    model: LoadedModel, values: Floats, truth: Ints, rows: Ints, resampler: Resampler
-) -> tuple[dict[str, Interval], dict[str, Interval]]:
-    wanted = ["scores", "probabilities", "prediction", "plausible", "status"]
-    scores, probabilities, prediction, plausible, status = map(
-        model.runtime.run(values).get, wanted
-    )
-    right, called = (
-        prediction == truth,
-        status == model.runtime.description["statuses"].index("called"),
-    )
-    # Each metric is given scores that reproduce the model's own answers: a ranking metric its
-    # scores, the others its probabilities, and both its prediction, whatever the operating point.
-    lead = np.where(prediction[:, None] == np.arange(scores.shape[1]), 0, -np.inf)
-    fold, sharpness = np.zeros_like(truth), np.ones((1, len(truth)))
-    logits = np.log(np.maximum(probabilities, SMALLEST_PROBABILITY))
-    ranking, stated = (
-        Predictions(each[None], truth, fold, rows, sharpness, lead) for each in (scores, logits)
-    )
-    tables, metrics = resampler.tables([stated]), {}
-    with np.errstate(all="ignore"):
-        for name, metric in catalog().plugins["metrics"].items():
-            judged = ranking if metric.within_fold else stated
-            if not metric.by_class and np.isfinite(value := metric.value(judged)):
-                ends = resampler.metric(metric, value, [judged], tables)
-                metrics[name] = Interval(float(value), *ends.tolist())
-    metrics |= {
-        "called": resampler.share(rows, called),
-        "unfamiliar": resampler.share(
-            rows, status == model.runtime.description["statuses"].index("unfamiliar")
-        ),
-        "wrong_calls": resampler.share(rows, called & ~right),
-        "coverage": resampler.share(rows, plausible[np.arange(len(rows)), truth]),
-    }
-    if called.any():
-        metrics["accuracy_called"] = resampler.share(rows[called], right[called])
-    sensitivity = {
-        str(model.classes[c]): resampler.share(rows[truth == c], right[truth == c])
-        for c in np.unique(truth)
-    }
-    return metrics, sensitivity
-
-
-def _verdict(
-    model: LoadedModel, count: int, metrics: dict[str, Interval], sensitivity: dict[str, Interval]
-) -> list[str]:
-    auc = f", and the AUC is {metrics['auc'].value:.3f}" if "auc" in metrics else ""
-    among = metrics.get("accuracy_called")
-    sentences = [
-        f"External validation of {model} on {count:,} samples: the prediction is "
-        f"right for {metrics['accuracy'].percent()}{auc}.",
-        f"{metrics['called'].value:.1%} were called, and of those {among.percent()} were right."
-        if among
-        else "No sample was called.",
-    ]
-    if missed := [f"{c} ({s.value:.0%} found)" for c, s in sensitivity.items() if s.value < 0.5]:
-        sentences.append(f"Mostly missed: {listed(missed)}.")
-    return sentences
-
-
-def _by_class(
-    rows: list[Row], places: Ints, sensitivity: dict[str, Interval], resampler: Resampler
+def _cautions(
+    data: Dataset, rows: list[Row], truth: Ints, trained: Bools, checked: Bools
 ) -> Iterator[str]:
-    """With two classes, these are the sensitivity and PPV, and the specificity and NPV."""
-    predicted, truth = (np.array([str(row[k]) for row in rows]) for k in ("prediction", "truth"))
-    for name, found in sensitivity.items():
-        sentence = f"Of the {name} samples, {found.percent()} were found"
-        if (said := predicted == name).any():
-            value = resampler.share(places[said], truth[said] == name)
-            sentence += f"; a prediction of {name} was right for {value.percent()}"
-        yield f"{sentence}."
-
-
-def log(validation: Validation, version: Any, data: Dataset) -> str:
-    """Log a validation against the model version. Gives the id of its run."""
-    from gemsdx_registry import versions
-
-    return versions.log_validation(
-        version,
-        params={"data": Path(data.provenance.path or "").name, "samples": validation.samples},
-        metrics={name: each.value for name, each in validation.metrics.items()},
-        files=validation.files(),
-    )
+    names = np.array(data.samples)
+    if trained.any():
+        yield f"Left out, because the model was trained on them: {listed(names[trained], 50)}."
+    if not checked.all():
+        why = "this version has no sketch of them that fits this table"
+        if checked.any():
+            why = f"{listed(names[~checked])} lack too many values"
+        yield (
+            f"Overlap with the training samples was not checked: {why}. Make sure that no patient "
+            "is in both cohorts."
+        )
+    if foreign := [row for row, code in zip(rows, truth, strict=True) if code == _FOREIGN]:
+        yield (
+            "Left out, because the model does not know their diagnoses "
+            f"({listed(sorted({str(row['truth']) for row in foreign}))}): {len(foreign)} of the "
+            f"samples, of which {sum(row['status'] == 'called' for row in foreign)} wrongly got a "
+            "call."
+        )
+    if (unknown := truth == _UNKNOWN).any():
+        yield f"Left out, because their outcome is not known: {listed(names[unknown])}."

@@ -43,6 +43,7 @@ def compare(models: list[LoadedModel], tables: list[Dataset], *, judge: bool) ->
             {
                 "sample": a["sample"],
                 "predictions": [a[answer], b[answer]],
+                "results": [a["result"], b["result"]],
                 "statuses": [a["status"], b["status"]],
             }
             for (a, b), same in zip(pairs, alike, strict=True)

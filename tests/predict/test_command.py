@@ -70,9 +70,41 @@ def test_an_output_that_cannot_be_written_is_refused(new, target, message, capsy
     assert message in capsys.readouterr().err
 
 
-def test_predicting_imports_no_plugin_numba_or_scikit_learn(new):
+def test_a_table_from_another_lab_gets_the_command_that_adapts(new, split, tmp_path, capsys):
+    shifts = np.random.default_rng(0).normal(0, 4, 60)
+    path = save(split[1].replace(X=split[1].X + shifts), tmp_path / "their lab.csv")
+    capsys.readouterr()
+    assert invoke(["predict", "predict-toy", path, "-o", str(tmp_path / "rows.csv")]) == 0
+    said = capsys.readouterr().out
+    assert f"gems adapt predict-toy/1 '{path}'" in said
+    assert said.count("unlike those of training") == 1
+    lines = (tmp_path / "rows.csv").read_text().splitlines()
+    assert all(line.split(",")[1] == "Not called: unfamiliar" for line in lines[1:])
+
+
+def test_the_formula_is_printed_and_written(new, tmp_path, capsys):
+    assert invoke(["models", "formula", "predict-toy"]) == 0
+    assert "and 10 more" in capsys.readouterr().out
+    assert invoke(["models", "formula", "predict-toy", "-o", str(tmp_path / "f.json")]) == 0
+    assert len(json.loads((tmp_path / "f.json").read_text())["weights"]["type0"]) == 60
+
+
+def test_an_exported_folder_predicts_alike_unless_it_is_damaged(new, tmp_path, capsys):
+    assert invoke(["models", "export", "predict-toy", str(folder := tmp_path / "out")]) == 0
+    assert rows_of(capsys, folder, new) == rows_of(capsys, "predict-toy", new)
+    assert invoke(["predict", str(folder), new, "--target", "diagnosis"]) == 0
+    assert "not checked" in capsys.readouterr().out
+    (folder / "model.onnx").write_bytes((folder / "model.onnx").read_bytes() + b" ")
+    assert invoke(["predict", str(folder), new]) == 2
+    assert "damaged" in capsys.readouterr().err
+
+
+def test_predicting_imports_no_plugin_numba_or_scikit_learn(new, tmp_path):
+    assert invoke(["models", "export", "predict-toy", str(tmp_path / "out")]) == 0
     script = (
         "import sys; from gemsdx_app.cli import invoke\n"
+        f"assert invoke(['predict', {str(tmp_path / 'out')!r}, {new!r}]) == 0\n"
+        "assert 'mlflow' not in sys.modules\n"
         f"assert invoke(['predict', 'predict-toy', {new!r}]) == 0\n"
         "assert not {'gemsdx_plugins', 'numba', 'sklearn', 'ndonnx'} & set(sys.modules)"
     )

@@ -1,3 +1,5 @@
+import ast
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +19,10 @@ from sklearn.tree import DecisionTreeClassifier
 import gemsdx
 from gemsdx.engine import pipeline
 from gemsdx_registry.onnx.export import export
+from gemsdx_registry.onnx.packaging import standalone_files
 from gemsdx_registry.onnx.preflight import check_exportable
 from gemsdx_registry.onnx.tracing import ExportError, checked_graph, export_scores
+from gemsdx_registry.runtime.explain import Explainer
 from gemsdx_registry.runtime.graph import open_session
 from gemsdx_registry.runtime.prediction import LoadedModel
 from support import cohort
@@ -176,4 +180,38 @@ def test_a_model_of_format_1_still_opens():
     data = cohort(n=40, genes=10, classes=2, effect=3)
     old = LoadedModel(Path(__file__).with_name("format1.onnx").read_bytes())
     assert [row["prediction"] for row in old.rows_of(data)] == data.y.tolist()
-    assert old.rows(data.genes, data.X[:1] * 500)[0]["status"] == "unfamiliar"
+    X = data.X[:4].copy()
+    X[1], X[2, :2], X[3, 0] = X[1] * 500, np.nan, 1e308
+    rows = old.rows(data.genes, X)
+    assert [row["status"] for row in rows] == ["called", "unfamiliar"] * 2
+    # What gemsdx 0.1.0 gave.
+    assert [rows[i]["p_type1"] for i in (0, 2)] == pytest.approx([0.97487565056, 0.03344996298])
+    assert Explainer(old).explain(X[0], 1).contributions[0].name in old.genes
+
+
+def test_a_model_too_large_for_onnx_is_refused_before_the_search(monkeypatch):
+    monkeypatch.setattr("gemsdx_registry.onnx.preflight.LARGEST_FILE", 8 * 45 * 80)
+    with pytest.raises(gemsdx.GemsError, match=r"'knn' keeps the training samples: 45 by 80"):
+        check_exportable(gemsdx.Plan(cohort(), study("knn")))
+    check_exportable(gemsdx.Plan(cohort(), study("ridge")))
+    fewer = study("knn").replace(selectors=[{"name": "bw", "genes": 20}])
+    check_exportable(gemsdx.Plan(cohort(), fewer))
+
+
+def test_our_own_plugins_are_checked_too(monkeypatch):
+    plan = gemsdx.Plan(cohort())
+    ridge = type(plan.classifiers[0].estimator)
+    monkeypatch.setattr(ridge, "scores", lambda self, X: np.asarray(X, float)[:, :3])
+    with pytest.raises(gemsdx.GemsError, match="No model can be built with 'ridge'"):
+        check_exportable(plan)
+
+
+def test_the_assembled_runtime_defines_no_name_twice_and_imports_none_of_ours():
+    tree = ast.parse(standalone_files()["runtime.py"])
+    scope = [node for node in tree.body if not isinstance(node, ast.Import | ast.ImportFrom)]
+    names = [node.name for node in scope if hasattr(node, "name")]
+    targets = [t for node in scope for t in getattr(node, "targets", [getattr(node, "target", 0)])]
+    names += [each.id for t in targets if t for each in ast.walk(t) if isinstance(each, ast.Name)]
+    assert [name for name, times in Counter(names).items() if times > 1] == []
+    modules = {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
+    assert not [name for name in modules if name.startswith("gemsdx")]

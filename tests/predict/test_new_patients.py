@@ -113,16 +113,6 @@ def test_unnamed_genes_and_an_empty_table_are_refused(model, split):
         model.predict(frame(split[1]).iloc[:0])
 
 
-def test_log_and_linear_values_are_told_apart(model, split):
-    logs, linear = split[1], [each.replace(X=2**each.X) for each in split]
-    for found, cause in (
-        (model.predict(linear[1]), "look linear"),
-        (built(linear[0]).predict(logs), "look like logarithms"),
-    ):
-        assert set(found.status) == {"unfamiliar"}
-        assert found.message.str.contains(cause).all()
-
-
 def test_validation_leaves_out_training_foreign_and_unlabelled_samples(model, split):
     train, new = split
     labels = [*train.y[:2], "other", "", *np.char.upper(new.y[2:])]

@@ -90,7 +90,8 @@ def test_the_formula_is_printed_and_written(new, tmp_path, capsys):
 
 
 def test_an_exported_folder_predicts_alike_unless_it_is_damaged(new, tmp_path, capsys):
-    assert invoke(["models", "export", "predict-toy", str(folder := tmp_path / "out")]) == 0
+    folder = tmp_path / "out"
+    assert invoke(["models", "export", "predict-toy", str(folder)]) == 0
     assert rows_of(capsys, folder, new) == rows_of(capsys, "predict-toy", new)
     assert invoke(["predict", str(folder), new, "--target", "diagnosis"]) == 0
     assert "not checked" in capsys.readouterr().out

@@ -130,10 +130,8 @@ class LoadedModel:
         """Read new patients as the training table was read, dropping none."""
         from gemsdx.readers import read
 
-        fixed = {"expected_genes": self.genes, **self.runtime.training["reading"]}
-        if self.clinical:
-            fixed["clinical"] = self.clinical
-        return read(os.fspath(path), **fixed | options)
+        fixed = {"expected_genes": self.genes, "clinical": self.clinical, "outcome": self.outcome}
+        return read(os.fspath(path), **fixed | self.runtime.training["reading"] | options)
 
     def notes(self, genes: Sequence[str]) -> list[str]:
         """What was matched under another spelling, merged or filled in a table of these genes."""

@@ -81,8 +81,8 @@ def export_caller(
             "name": None,
             "genes": model.genes,
             "clinical": model.clinical,
-            "description": _description(caller),
-            "linear": _linear(caller),
+            "description": caller.description,
+            "linear": caller.linear,
             "holds_samples": model.holds_samples,
             "transform": transform.formulas,
             "fills_as_measured": model.own_scale is None,
@@ -96,29 +96,6 @@ def export_caller(
         )
     graph.producer_name, graph.producer_version = "gemsdx", gemsdx.__version__
     return bytes(graph.SerializeToString())
-
-
-def _linear(caller: Any) -> Any:
-    if hasattr(caller, "linear"):
-        return caller.linear
-    r = caller.rule
-    s = r.sharpness
-    offsets = s * (r.offsets - r.prior)
-    return {"slope": s, "intercept": s * r.prior, "offsets": offsets, "cutoffs": r.cutoffs}
-
-
-def _description(caller: Any) -> Any:
-    if hasattr(caller, "description"):
-        return caller.description
-    from gemsdx.outcomes.classes.calling import CAUSES, STATUSES
-    from gemsdx_registry.runtime.graph import _from_format_1
-
-    old = {
-        "classes": caller.model.classes.tolist(),
-        "statuses": STATUSES,
-        "causes": CAUSES.values(),
-    }
-    return _from_format_1(old | {"training": {"merge": None}})["description"]
 
 
 def _reading(model: Model, data: Dataset) -> dict[str, Any]:

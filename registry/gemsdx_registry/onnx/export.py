@@ -14,7 +14,9 @@ from typing import Any
 import numpy as np
 
 import gemsdx
+from gemsdx.analyses.adaptation.memory import remember
 from gemsdx.analyses.findings import Findings
+from gemsdx.analyses.site import SitePlan
 from gemsdx.arrays import Array, Floats, Ints
 from gemsdx.data.dataset import Dataset
 from gemsdx.data.names import lookalikes
@@ -33,8 +35,12 @@ _CHECKED_SAMPLES, _BLOCK_VALUES = 16, 2**18
 
 def export(found: Findings, name: str | None = None) -> bytes:
     """The ONNX file of a search's final model."""
+
+    def for_adapting(steps: list[Any]) -> dict[str, Any]:
+        return {"adaptation": remember(found, found.caller, steps)}
+
     try:
-        return export_caller(found.caller, found.data, name=name)
+        return export_caller(found.caller, found.data, for_adapting, name=name)
     except ExportError as error:
         label = found.plan.label(found.final.configuration)
         raise GemsError(f"{label} cannot be exported: {error}. Choose other plugins.") from error
@@ -43,7 +49,8 @@ def export(found: Findings, name: str | None = None) -> bytes:
 def sketch(found: Findings) -> bytes | None:
     """What recognises the final model's training samples. It belongs in no export."""
     model = found.caller.model
-    return recognition.sketch(found.data, model.rows, model.genes)
+    data = found.plan.measured if isinstance(found.plan, SitePlan) else found.data
+    return recognition.sketch(data, model.rows, model.genes)
 
 
 def export_caller(

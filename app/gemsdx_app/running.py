@@ -59,6 +59,7 @@ def perform(plan: Plan, request: Request, executor: Executor, *, json: bool = Fa
         _warn(result, said)
         if not json:
             _show_estimate(result, sentences)
+            _show_cohorts(result)
             _show_choice(result)
         bar.enter_context(console.progress(stages.STORING, compiles=True))
 
@@ -103,11 +104,28 @@ def _show_estimate(result: Result, sentences: list[str]) -> None:
         console.say("\nBefore you trust it", bold=True)
         for check in checks:
             console.paragraph(check.message, indent="  - ")
-    names = [*dict.fromkeys([result.plan.metric.name, *result.metrics])][:_METRICS_SHOWN]
     if len(own := result.by_classifier) > 1:
+        names = _leading_metrics(result)
         rows = [[name, *map(each.metrics.get, names)] for name, each in own.items()]
         console.say("\nEach classifier's own nested estimate", bold=True)
         console.table(["classifier", *names], rows, indent="  ")
+
+
+def _leading_metrics(result: Result) -> list[str]:
+    return [*dict.fromkeys([result.plan.metric.name, *result.metrics])][:_METRICS_SHOWN]
+
+
+def _show_cohorts(result: Result) -> None:
+    with console.progress("Estimating within the cohorts", compiles=True):
+        cohorts = result.cohorts if result.folds else None
+    if cohorts is None:
+        return
+    names = _leading_metrics(result)
+    rows = [[each.name, each.samples, *map(each.metrics.get, names)] for each in cohorts.each]
+    console.say(f"\nEach {cohorts.kind}", bold=True)
+    console.table([cohorts.kind, "samples", *names], rows, indent="  ")
+    for sentence in cohorts.sentences:
+        console.paragraph(sentence, indent="  ")
 
 
 def _show_choice(result: Result) -> None:

@@ -83,7 +83,7 @@ def overridden(study: Study, given: Mapping[str, Any], *, paths: bool) -> Study:
 
 def make_plan(data: Dataset, study: Study, given: Mapping[str, Any]) -> Plan:
     """The plan for the platform or the lab that the `EXTRAS` name, if any."""
-    from gemsdx_registry import platforms
+    from gemsdx.analyses import platforms
 
     site, labels, merges = map(given.get, ("site", "site_labels", "site_merge_classes"))
     if not site and (labels or merges):

@@ -27,7 +27,7 @@ def test_a_job_is_an_mlflow_run_with_the_searchs_own_result(
     assert len(server.client.get(f"/api/jobs/{job['id']}/predictions.csv").text.splitlines()) == 61
     report = server.client.get(f"/api/jobs/{job['id']}/report")
     assert "--gene-sets sets.gmt" in report.text
-    assert "gene-sets-1.gmt" in report.text
+    assert str(server.home) not in report.text
     assert "allow-same-origin" not in report.headers["content-security-policy"]
     assert report.headers["content-security-policy"].startswith("sandbox ")
 

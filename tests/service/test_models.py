@@ -75,9 +75,10 @@ def test_the_formula_gives_the_models_probabilities(server, new):
     formula = server.get("models/tumour/1/formula")
     assert formula["transform"] == "none"
     rows = server.post("predict", table_of(new), model="tumour/1").json()
-    weights = [[formula["weights"][c].get(gene, 0) for gene in new.genes] for c in new.classes]
-    odds = np.exp(new.X @ np.transpose(weights) + [formula["intercept"][c] for c in new.classes])
-    found = [[row[f"p_{c}"] for c in new.classes] for row in rows]
+    classes = list(formula["intercept"])
+    weights = [[formula["weights"][c].get(gene, 0) for gene in new.genes] for c in classes]
+    odds = np.exp(new.X @ np.transpose(weights) + [formula["intercept"][c] for c in classes])
+    found = [[row[f"p_{c}"] for c in classes] for row in rows]
     np.testing.assert_allclose(odds / odds.sum(axis=1, keepdims=True), found, rtol=1e-6)
     book = server.client.get("/api/models/tumour/1/formula?format=xlsx")
     assert zipfile.is_zipfile(io.BytesIO(book.content))

@@ -157,12 +157,12 @@ def test_an_alias_moved_elsewhere_holds_for_the_very_next_request(server, new):
 def test_32_clients_get_whole_answers_while_an_alias_moves(server, new):
     answers = [predict(server, matrix(new, f"tumour/{version}")).json() for version in (1, 2)]
     assert answers[0][0]["p_type0"] != answers[1][0]["p_type0"]
-    versions.promote("tumour/1", "moving")
+    versions.promote("tumour/1", "moving", force=True)
     sent = []
     with ThreadPoolExecutor(32) as pool:
         for move in range(6):
             sent += [pool.submit(predict, server, matrix(new, "tumour@moving")) for _ in range(48)]
-            versions.promote(f"tumour/{2 - move % 2}", "moving")
+            versions.promote(f"tumour/{2 - move % 2}", "moving", force=True)
             sent[-1].result()
     assert {answers.index(each.result().json()) for each in sent} == {0, 1}
 
@@ -170,7 +170,10 @@ def test_32_clients_get_whole_answers_while_an_alias_moves(server, new):
 def test_aliases_are_set_rolled_back_and_removed(server):
     alias = "/api/models/tumour/aliases/trial"
     for version in (1, 2):
-        assert "trial" in server.client.put(alias, data={"version": version}).json()["aliases"]
+        assert (
+            "trial"
+            in server.client.put(alias, data={"version": version, "force": True}).json()["aliases"]
+        )
     assert server.client.post(f"{alias}/rollback").json()["version"] == 1
     listed = [m for m in server.get("models") if "trial" in m["aliases"]]
     assert [(m["name"], m["version"]) for m in listed] == [("tumour", 1)]

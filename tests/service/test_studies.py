@@ -14,7 +14,7 @@ def test_a_plan_tells_the_real_folds_and_of_another_question_under_one_name(
 ):
     few = training.take([*(training.y != "type2").nonzero()[0]])
     plan = server.post("plan", table_of(few), name="tumour", outer=100).json()
-    assert plan["design"]["outer"] <= 40
+    assert plan["design"]["outer"] == len(few.samples)
     assert plan["validation"].startswith(f"{plan['design']['outer']}-fold")
     assert "type0, type1, type2" in plan["other_classes"]
     assert server.post("plan", table_of(training), name="tumour").json()["other_classes"] is None

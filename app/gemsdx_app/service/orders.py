@@ -9,7 +9,7 @@ from typing import Any
 
 from gemsdx import Dataset, Plan, Study
 from gemsdx.api import Request, default_name
-from gemsdx_app.service.forms import StudyForm, read_study
+from gemsdx_app.service.forms import OPTIONS, StudyForm, read_study
 from gemsdx_app.service.sources import Source
 from gemsdx_app.service.uploads import Take, Upload
 from gemsdx_app.study_options import command_line, make_plan, overridden
@@ -19,6 +19,8 @@ from gemsdx_registry.tracking import record, workspace
 # A job's folder among its run's artifacts, with its uploads and this file.
 _FOLDER = "job"
 _ORDER = "request.json"
+
+_RECIPE = {"preset", "normalizers", "selectors", "classifiers"}
 
 SEARCH, SENSITIVITY = "search", "sensitivity"
 
@@ -39,15 +41,21 @@ class Order:
         """From a form. With no name given, it has the one that the first table suggests."""
         source = Source.of(form, take)
         name = form.name or default_name(source.shown())
-        return cls(name, _study_text(form), source, form.note)
+        return cls(name, _as_text(read_study(form.study)), source, form.note)
 
     def updated(self, form: StudyForm, take: Take) -> Order:
         """This order with whatever a form gives in place of its own."""
+        changes, source = Source.of(form, take), self.source
+        study = read_study(form.study or self.study)
+        if "panel" in changes.given() and not form.study:
+            # The panel that a report offers is built by its own recipe, not by the old run's.
+            source = source.only(OPTIONS.keys() - _RECIPE)
+            study = Study(**study.model_dump(exclude_unset=True, exclude=_RECIPE))
         return replace(
             self,
             name=form.name or self.name,
-            study=_study_text(form) if form.study else self.study,
-            source=self.source.updated(Source.of(form, take)),
+            study=_as_text(study),
+            source=source.updated(changes),
             note=form.note or self.note,
         )
 
@@ -97,6 +105,6 @@ class Order:
         return cls(source=Source(tuple(files), json.dumps(stored.pop("options"))), **stored)
 
 
-def _study_text(form: StudyForm) -> str:
+def _as_text(study: Study) -> str:
     """Only what was set, so that the rest can still suit the data."""
-    return json.dumps(read_study(form.study).model_dump(exclude_unset=True))
+    return json.dumps(study.model_dump(exclude_unset=True))

@@ -61,10 +61,16 @@ async def _malformed(_: Request, error: RequestValidationError) -> Response:
     return problem(422, message, next(iter(complaints)))
 
 
+async def _unforeseen(_: Request, error: Exception) -> Response:
+    """The traceback still goes to the server's log."""
+    return problem(500, f"The server failed with {type(error).__name__}. Its log has the details.")
+
+
 HANDLERS: dict[Any, Any] = {
     GemsError: _refused,
     OSError: _system,
     HTTPException: _http,
     ClientDisconnect: _gone,
     RequestValidationError: _malformed,
+    Exception: _unforeseen,
 }

@@ -9,7 +9,7 @@ from copy import copy
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
@@ -20,6 +20,8 @@ from gemsdx_app.data_options import FLAGS
 from gemsdx_app.service.forms import FILES, LISTS, OPTIONS, TABLES
 from gemsdx_app.service.uploads import Take, Upload, naming
 from gemsdx_registry.runtime.prediction import LoadedModel
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -64,8 +66,8 @@ class Source:
     def tables(self) -> list[Upload]:
         return [upload for field, upload in self.files if field in TABLES]
 
-    def read(self, reader: Callable[..., Dataset], **more: Any) -> Dataset:
-        """The data. It still speaks of our paths, from which a plan may read again."""
+    def read(self, reader: Callable[..., T], **more: Any) -> T:
+        """What a function such as `gemsdx.read` makes of the tables. It speaks of our paths."""
         given = self.only({*TABLES, *FLAGS}).given()
         paths = given.pop("file")
         with self.naming():
@@ -79,11 +81,15 @@ class Source:
         """The training data, speaking of its files as the client knows them."""
         return self.rename(copy(self.training_data()))
 
-    def patients(self, model: LoadedModel) -> Dataset:
-        """The one table, as a model reads new patients."""
+    def single(self) -> Source:
+        """This source, for something that takes only one table."""
         if len(self.tables) > 1:
             raise GemsError(f"Send one table as {setting('file')}, or a folder of samples' files.")
-        return self.rename(self.read(model.read))
+        return self
+
+    def patients(self, model: LoadedModel) -> Dataset:
+        """The table, as a model reads new patients."""
+        return self.rename(self.single().read(model.read))
 
     def named(self, text: str) -> str:
         """The text, speaking of the files as the client knows them."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -119,10 +120,11 @@ def adapt(form: Annotated[AdaptForm, FORM]) -> Any:
     """Make a version for the lab of these samples, some or all of which may have diagnoses."""
     from gemsdx_registry.versions import adapting
 
-    version = versions.resolve(form.model)
+    adapter = partial(adapting.adapt, form.model, mix=form.mix or None, name=form.name or None)
     with uploads.receiving() as take:
-        data = Source.of(form, take).patients(versions.load_version(version, counted=False))
-    return plain(adapting.adapt(str(version), data, mix=form.mix or None, name=form.name or None))
+        source = Source.of(form, take).single()
+        done = source.read(adapter)
+    return plain(done._replace(notes=[*map(source.named, done.notes)]).to_dict())
 
 
 class HeadToHeadForm(DataForm):

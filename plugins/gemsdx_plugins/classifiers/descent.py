@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
+from operator import neg
 from typing import NamedTuple
 
 import numpy as np
@@ -53,14 +55,26 @@ class Design:
         genes, free = self.split.genes, self.split.free
         self.genes, self.means = genes.n_genes, np.empty(genes.n_genes)
         self.columns = np.zeros((self.genes + free.shape[1], -(-n // simd.WIDTH) * simd.WIDTH))
-        self.held_out = np.empty((train.n_held_out, len(self.columns)))
-        for part, block in genes.blocks():
-            # Measured from the first sample, a constant gene is exactly zero.
-            self.means[part] = block[0] + (block[:n] - block[0]).mean(axis=0)
-            centred = block - self.means[part]
-            self.columns[: self.genes][part, :n] = centred[:n].T
-            self.held_out[:, : self.genes][:, part] = centred[n:]
-        self.columns[self.genes :, :n], self.held_out[:, self.genes :] = free[:n].T, free[n:]
+        self.held_out = np.empty((len(self.columns), train.n_held_out))
+        for part, block in genes.blocks(200):
+            _centre_into(block, self.means[part], self.columns[part], self.held_out[part])
+        self.columns[self.genes :, :n], self.held_out[self.genes :] = free[:n].T, free[n:].T
+
+
+@jit
+def _centre_into(block: Floats, means: Floats, columns: Floats, held_out: Floats) -> None:
+    n = len(block) - held_out.shape[1]
+    # Measured from the first sample, a constant gene is exactly zero.
+    gaps = np.zeros(block.shape[1])
+    for i in range(n):
+        for j in range(len(gaps)):
+            gaps[j] += block[i, j] - block[0, j]
+    for j in range(len(gaps)):
+        means[j] = mean = block[0, j] + gaps[j] / n
+        for i in range(n):
+            columns[j, i] = block[i, j] - mean
+        for i in range(n, len(block)):
+            held_out[j, i - n] = block[i, j] - mean
 
 
 class Path:
@@ -94,7 +108,7 @@ class Path:
 
     def weights(self, penalty: float) -> Floats:
         """Scores x the design's features."""
-        rungs = sum(rung >= penalty for rung in LADDER) if self._l1 else 0
+        rungs = bisect_right(LADDER, -penalty, key=neg) if self._l1 else 0
         if rungs < self._rung:
             self._state, self._rung = self._top, 0
         for rung in LADDER[self._rung : rungs]:
@@ -111,21 +125,34 @@ class Path:
         return weights
 
     def _solved(self, start: State, l1: float, l2: float) -> State:
-        """Solve among the genes that look likely, until no other gene wants to enter."""
-        weights, predictors, problem = start.weights.copy(), start.predictors.copy(), self._problem
-        working = (np.abs(start.slopes) > l1) | (weights != 0)
-        working[:, problem.genes :] = True
-        while True:
-            residuals, passes = _newton(
-                problem, working, l1, l2, *self._limits, weights, predictors
-            )
-            self.passes += passes
-            self.stopped |= passes >= self._limits[1]
-            slopes = residuals @ problem.columns.T
-            entering = (np.abs(slopes) > l1) > working
-            if not entering.any():
-                return State(weights, slopes, predictors)
-            working |= entering
+        state = State(*(part.copy() for part in start))
+        passes = _solve(self._problem, state, float(l1), float(l2), *self._limits)
+        self.passes, self.stopped = self.passes + passes, self.stopped or passes >= self._limits[1]
+        return state
+
+
+@jit
+def _solve(
+    problem: Problem, state: State, l1: float, l2: float, tolerance: float, limit: int
+) -> int:
+    """Solve among the genes that look likely, until no other gene wants to enter."""
+    (k, features), width = state.weights.shape, problem.columns.shape[1]
+    working, passes, entering = np.empty((k, features), np.bool_), 0, True
+    for c in range(k):
+        for j in range(features):
+            free = j >= problem.genes
+            working[c, j] = free | (state.weights[c, j] != 0) | (abs(state.slopes[c, j]) > l1)
+    while entering:
+        residuals, count = _newton(
+            problem, working, l1, l2, tolerance, limit - passes, state.weights, state.predictors
+        )
+        passes, entering = passes + count, False
+        for j in range(features):
+            for c in range(k):
+                state.slopes[c, j] = _dot(problem.columns, j * width, residuals, c * width, width)
+                if abs(state.slopes[c, j]) > l1 and not working[c, j]:
+                    working[c, j] = entering = True
+    return passes
 
 
 @jit
@@ -231,7 +258,7 @@ def _descend(
             start, cut, ridge = features[at] * width, l1, l2
             if features[at] >= problem.genes:
                 cut, ridge = 0.0, 0.0 if features[at] == problem.genes else FAINT_PENALTY
-            slope = _dot(columns, start, residual)
+            slope = _dot(columns, start, residual, 0, width)
             if weights[at] == 0 and abs(slope) <= cut:
                 continue
             if passes == 1:
@@ -252,10 +279,10 @@ def _descend(
 
 
 @inline
-def _dot(columns: Floats, start: int, other: Floats) -> float:
+def _dot(a: Floats, from_a: int, b: Floats, from_b: int, width: int) -> float:
     sums = simd.fill(0.0)
-    for i in range(0, len(other), simd.WIDTH):
-        sums = simd.multiply_add(simd.load(columns, start + i), simd.load(other, i), sums)
+    for i in range(0, width, simd.WIDTH):
+        sums = simd.multiply_add(simd.load(a, from_a + i), simd.load(b, from_b + i), sums)
     total: float = simd.total(sums)
     return total
 

@@ -61,7 +61,8 @@ class ElasticNet(Classifier):
 
     def _held_out(self, train: TrainingSet, params: dict[str, Any]) -> Floats:
         path, weights = _solved(train, params)
-        return path.design.held_out @ weights.T
+        used = weights.any(axis=0).nonzero()[0]
+        return (weights[:, used] @ path.design.held_out[used]).T
 
     def learn(self, train: TrainingSet) -> None:
         path, weights = _solved(train, self.own_grid(train)[0])

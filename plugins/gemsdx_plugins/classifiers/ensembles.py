@@ -21,7 +21,7 @@ class Tuned(NamedTuple):
     """A member's best configuration, with its calibration and its out-of-fold probabilities."""
 
     step: ClassifierStep
-    sharpness: float
+    inverse_temperature: float
     probabilities: Floats
 
 
@@ -40,7 +40,7 @@ def _tuned(member: ClassifierStep, train: TrainingSet, folds: int) -> Tuned:
     place = int(np.where(usable, hits, -1).argmax())
     best = predictions.of(place)
     in_order = best.probabilities[0, best.rows.argsort()]
-    return Tuned(member.only(place), float(best.sharpness[0, 0]), in_order)
+    return Tuned(member.only(place), float(best.inverse_temperature[0, 0]), in_order)
 
 
 class _Ensemble(Classifier):
@@ -66,13 +66,13 @@ class _Ensemble(Classifier):
             )
             for member in self.members
         ]
-        self.sharpness_ = [each.sharpness for each in tuned]
+        self.inverse_temperature_ = [each.inverse_temperature for each in tuned]
         self.learn_to_combine(train, tuned)
         return tuned
 
     def _combined(self, scores: list[Array]) -> Array:
         xp = scores[0].__array_namespace__()
-        both = zip(scores, self.sharpness_, strict=True)
+        both = zip(scores, self.inverse_temperature_, strict=True)
         return self.combine(scores, [xp.exp(log_softmax(own * factor)) for own, factor in both])
 
     def sweep(self, train: TrainingSet, grid: Grid) -> Floats:

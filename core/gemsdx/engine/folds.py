@@ -5,6 +5,7 @@ from __future__ import annotations
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -66,7 +67,7 @@ def lay_out(data: Dataset, study: Study, pairings: int, check: Callable[[Ints], 
         test = everyone[tested]
         train = everyone[~np.isin(data.patients, data.patients[test])]
         check(train)
-        fold = Fold(0, 0, train, test, _inner_folds(data, study, train, paired))
+        fold = Fold(0, 0, train, test, _inner_folds(_seen_from(data, train), study, train, paired))
         design = design.model_copy(update={"repeats": 1})
         return Layout(design, [fold], [], train, [fold.inner], np.arange(1))
 
@@ -86,13 +87,13 @@ def lay_out(data: Dataset, study: Study, pairings: int, check: Callable[[Ints], 
 
     folds, choosing = [], []
     for repeat, assignment in enumerate(assignments):
-        choosing.append(_apart(data, everyone, assignment))
+        choosing.append(_apart(_People.of(data), everyone, assignment))
         for number, (train, test) in enumerate(choosing[-1]):
-            inner = (
-                _apart(data, train, assignment[train])
-                if nest
-                else _inner_folds(data, study, train, paired)
-            )
+            own = _People.of(data) if given is None else _seen_from(data, train)
+            if nest:
+                inner = _apart(own, train, assignment[train])
+            else:
+                inner = _inner_folds(own, study, train, paired)
             folds.append(Fold(repeat, number, train, test, inner))
     pairs = _pair_folds(data, study, pairings) if pairings and count == patients else []
     resolved = Design(
@@ -104,11 +105,32 @@ def lay_out(data: Dataset, study: Study, pairings: int, check: Callable[[Ints], 
     return Layout(resolved, folds, pairs, everyone, choosing, names)
 
 
-def _apart(data: Dataset, rows: Ints, folds: Ints) -> list[tuple[Ints, Ints]]:
+class _People(NamedTuple):
+    """Each sample's id, stratum and patient."""
+
+    samples: list[str]
+    codes: Ints
+    patients: Ints
+
+    @classmethod
+    def of(cls, data: Dataset) -> _People:
+        return cls(data.samples, data.codes, data.patients)
+
+
+def _seen_from(data: Dataset, train: Ints) -> _People:
+    """With the copies that the training samples alone show, so that no test value moves a fold."""
+    # Copies are found from about a thousand genes, so no more need be copied.
+    own = data.take(genes=slice(None, None, -(-len(data.genes) // 1024))).take(train)
+    patients = np.zeros(len(data.X), np.intp)
+    patients[train] = own.patients
+    return _People(data.samples, data.codes, patients)
+
+
+def _apart(data: _People, rows: Ints, folds: Ints) -> list[tuple[Ints, Ints]]:
     """`divide`. A patient who is in several given folds trains no model that tests one of them."""
     splits = []
     for train, test in divide(rows, folds):
-        tested = np.zeros(len(data.X), bool)
+        tested = np.zeros(len(data.samples), bool)
         tested[data.patients[test]] = True
         splits.append((train[~tested[data.patients[train]]], test))
         if not len(splits[-1][0]):
@@ -119,12 +141,12 @@ def _apart(data: Dataset, rows: Ints, folds: Ints) -> list[tuple[Ints, Ints]]:
     return splits
 
 
-def _inner_folds(data: Dataset, study: Study, train: Ints, paired: bool) -> list[tuple[Ints, Ints]]:
+def _inner_folds(data: _People, study: Study, train: Ints, paired: bool) -> list[tuple[Ints, Ints]]:
     patients, count = len(set(data.patients[train].tolist())), study.design.inner
     if patients < 2:
-        copies = " Copies of a sample count as one patient." if data.copies else ""
         raise GemsError(
-            f"A fold leaves only one patient to train on. Add patients, or use more folds.{copies}"
+            "A fold leaves only one patient to train on, counting a sample's copies as one. Add "
+            "patients, or use more folds."
         )
     rng = np.random.default_rng(seed_for(study.seed, train))
     if paired:
@@ -155,7 +177,7 @@ def _pair_folds(data: Dataset, study: Study, pairings: int) -> list[Fold]:
         out = np.isin(data.patients, list(together))
         train = np.flatnonzero(~out)
         if len(set(data.patients[train].tolist())) > 1:
-            inner = _inner_folds(data, study, train, pairings == PAIRINGS)
+            inner = _inner_folds(_People.of(data), study, train, pairings == PAIRINGS)
             folds.append(Fold(0, number, train, np.flatnonzero(out), inner))
     return folds
 

@@ -82,7 +82,7 @@ def _when(timestamp: str) -> str:
 def show(model: Model, json: console.Json = False) -> None:
     """Show a version's card, lineage, estimate and external validations."""
     from gemsdx_registry import versions
-    from gemsdx_registry.versions import lineage
+    from gemsdx_registry.versions import lineage, validating
 
     version = versions.resolve(model)
     found = lineage.details(version)
@@ -90,7 +90,7 @@ def show(model: Model, json: console.Json = False) -> None:
         console.print_json(found)
         return
     console.say(" @".join([str(version), *version.aliases]), bold=True)
-    if not version.description.startswith(found["card"][:100]):
+    if not found["card"].startswith(validating.on_card(version.description, [])):
         console.paragraph(version.description)
     console.say(f"\n{found['card'].strip()}")
     console.say("\nLineage", bold=True)

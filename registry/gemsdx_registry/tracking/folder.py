@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import json
 import platform
 import sys
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from gemsdx.analyses.comparison.tested import held_out
+from gemsdx.analyses.genes import selected_table
 
 import gemsdx
 from gemsdx.analyses.findings import Findings
-from gemsdx.analyses.pairing import fingerprints
 from gemsdx.api import Request
 from gemsdx.engine.estimate import Estimate
 from gemsdx.engine.plan import label
 from gemsdx.plain import plain
 from gemsdx.readers.describe import describe
-from gemsdx_registry.runtime import recognition
+from gemsdx_registry.runtime import recognition, tally
 from gemsdx_registry.tracking import documents, models, record
 
 if TYPE_CHECKING:
@@ -35,6 +37,8 @@ def contents(
         for name, table in tables.items()
     }
     files[record.STUDY] = result.study.to_toml().encode()
+    if result.folds:
+        files[record.HELD_OUT] = json.dumps(plain(held_out(result))).encode()
     if model is not None:
         from gemsdx_registry.onnx.export import sketch
 
@@ -50,7 +54,7 @@ def contents(
         "note": request.note,
         "checksum": model and models.checksum(model),
         "tables": list(tables),
-        "fingerprints": fingerprints(result.data),
+        "counts": _counts(result) if model and result.folds else None,
         "versions": _versions(result),
     }
     summary["warnings"] += warnings
@@ -92,6 +96,13 @@ def summarize(result: Findings) -> dict[str, Any]:
     }
 
 
+def _counts(result: Findings) -> dict[str, Any]:
+    """The answers for the first repeat's held-out samples, which the monitor compares with."""
+    first = len(result.outer[0].rows)
+    outputs = {name: each[:first] for name, each in result.assessment.outer._asdict().items()}
+    return tally.counts(result.caller.description, outputs)
+
+
 def _tables(result: Findings) -> dict[str, pd.DataFrame]:
     import pandas as pd
 
@@ -104,8 +115,7 @@ def _tables(result: Findings) -> dict[str, pd.DataFrame]:
             for name, each in result.by_classifier.items()
         )
     if result.model is not None:
-        ranks = range(1, len(result.genes) + 1)
-        tables["genes"] = pd.DataFrame({"rank": ranks, "gene": result.genes})
+        tables["genes"] = selected_table(result)
     return tables
 
 

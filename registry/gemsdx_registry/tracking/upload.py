@@ -69,6 +69,11 @@ def upload(
 def _stamp_report(
     run_id: str, page: bytes, version: models.Version | None, note: str | None
 ) -> str:
+    """Replace the report by one that names its run, its version and its note."""
+    from gemsdx.report.page import stamped
+
+    text = stamped(page.decode(errors="replace"), run_id, version and str(version), note)
+    runs.log_files(run_id, {record.REPORT: text.encode(errors="replace")})
     return str(runs.viewable(run_id, record.REPORT))
 
 

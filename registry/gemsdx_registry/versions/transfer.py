@@ -124,7 +124,7 @@ def derive(
     `adaptation` and `sentences` describe what was done. They travel in exports, so they must name
     no sample. `sketch` recognises the samples that it has seen; by default it is the parent's.
     """
-    from gemsdx.report.page import adapted_card
+    from gemsdx.report.markdown import adapted_card
 
     models.check_name(name := parent.name if name is None else name)
     inherited = record.shareable(parent.summary())

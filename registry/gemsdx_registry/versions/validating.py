@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from gemsdx.errors import GemsError
 from gemsdx.plain import plain
-from gemsdx_registry.tracking import record, runs, scratch, upload
+from gemsdx_registry.tracking import models, record, runs, scratch, upload, workspace
 from gemsdx_registry.tracking.models import Version
 
 if TYPE_CHECKING:
@@ -27,7 +29,7 @@ def log_validation(version: Version, validation: Validation, data: Dataset) -> s
             if run.status == "FINISHED":
                 return run.id
         files = validation.files()
-        return upload.log_analysis(
+        run_id = upload.log_analysis(
             f"{version} on {cohort}",
             _KIND,
             params={
@@ -44,6 +46,8 @@ def log_validation(version: Version, validation: Validation, data: Dataset) -> s
             files=files,
             tags=tags | {runs.HAS_REPORT: str(record.REPORT in files)},
         )
+        _describe(version)
+    return run_id
 
 
 def validations(version: Version) -> list[runs.Run]:
@@ -97,4 +101,19 @@ def stated(estimate: dict[str, Any]) -> str:
 
 def on_card(card: str, outlines: list[dict[str, Any]]) -> str:
     """A model card with a section on these validations."""
-    return card
+    from gemsdx.report.markdown import with_validations
+
+    lines = [each | {"cohort": each["data"], "date": each["created"]} for each in outlines]
+    return with_validations(card, lines)
+
+
+def _describe(version: Version) -> None:
+    """Show the validations in MLflow's UI too, unless someone has rewritten the description."""
+    client, number = workspace.client(), str(version.version)
+    # The version may be another user's, and its validation is logged all the same.
+    with suppress(GemsError), workspace.reaching():
+        card = version.file(record.CARD).decode(errors="replace")
+        now = client.get_model_version(version.name, number).description or ""
+        if on_card(now, []) == card[: models.DESCRIPTION_LIMIT]:
+            text = on_card(card, [outline(run) for run in validations(version)])
+            client.update_model_version(version.name, number, text[: models.DESCRIPTION_LIMIT])

@@ -1,24 +1,23 @@
 """MLflow's own servers, started on loopback: tracking on PostgreSQL, scoring, and the UI."""
 
+import json
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
-import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx2
 import pandas as pd
-import psutil
 import pytest
 
 import gemsdx
 from gemsdx_registry import runs, versions
+from gemsdx_registry.tracking import workspace
 from gemsdx_registry.versions import counts
-from served import Server
+from served import Server, free_port, listening
 from support import unavailable
 
 MLFLOW = [sys.executable, "-m", "mlflow"]
@@ -33,33 +32,12 @@ auth_cache_ttl_seconds = 600
 """
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
 @contextmanager
 def serving(command, port, **environment):
-    """The address of a server, once it answers."""
+    """The address of a server, once it answers, and its process."""
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    process = psutil.Popen(map(str, command), env=os.environ | {"PATH": path} | environment)
-    address, deadline = f"http://127.0.0.1:{port}", time.monotonic() + 240
-    try:
-        while True:
-            assert process.poll() is None
-            assert time.monotonic() < deadline
-            with suppress(httpx2.TransportError):
-                HTTP.get(f"{address}/health").raise_for_status()
-                break
-            time.sleep(0.2)
-        yield address, process
-    finally:
-        with suppress(psutil.NoSuchProcess):
-            for each in [process, *process.children(recursive=True)]:
-                with suppress(psutil.NoSuchProcess):
-                    each.kill()
-        process.wait()
+    with listening(command, port, PATH=path, **environment) as process:
+        yield f"http://127.0.0.1:{port}", process
 
 
 @pytest.fixture
@@ -204,6 +182,15 @@ def test_the_ui_serves_the_workspace_and_stops_whole(built, home, gems):
         query = {"run_uuid": built[1][0].run_id, "path": "result.json"}
         summary = HTTP.get(f"{address}/get-artifact", params=query).json()
         assert summary["metrics"] == built[1][0].metrics
+        experiment = HTTP.get(f"{address}/api/2.0/mlflow/experiments/get?experiment_id=1").json()
+        tags = {tag["key"]: tag["value"] for tag in experiment["experiment"]["tags"]}
+        view = json.loads(tags["mlflow.sharedViewState.gemsdx"])
+        shown = workspace.client().search_runs(["1"], view["searchFilter"])
+        assert [run.info.run_name for run in shown] == ["lung/2", "lung/1"]
+        for column in view["selectedColumns"]:
+            kind, key, _ = column.replace(".`", "`").split("`")
+            assert kind == "attributes" or key in getattr(shown[0].data, kind)
+        assert "metrics.`accuracy`" in view["selectedColumns"]
         assert "in use" in gems("ui", "--port", port, status=2)
         children = process.children(recursive=True)
         process.terminate()

@@ -189,7 +189,7 @@ def test_the_ui_serves_the_workspace_and_stops_whole(built, home, gems):
         assert [run.info.run_name for run in shown] == ["lung/2", "lung/1"]
         for column in view["selectedColumns"]:
             kind, key, _ = column.replace(".`", "`").split("`")
-            assert kind == "attributes" or key in getattr(shown[0].data, kind)
+            assert kind in ("attributes", "tags") or key in getattr(shown[0].data, kind)
         assert "metrics.`accuracy`" in view["selectedColumns"]
         assert "in use" in gems("ui", "--port", port, status=2)
         children = process.children(recursive=True)

@@ -22,10 +22,10 @@ def command(
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
 ) -> None:
     """Browse and compare runs and models in MLflow's UI."""
-    from gemsdx_registry.tracking import columns, orphans, workspace
+    from gemsdx_registry.tracking import orphans, view, workspace
 
     orphans.close_abandoned()
-    page = columns.save_view()
+    page = view.save()
     if server := workspace.server():
         _open(server + page, browser)
         return

@@ -6,7 +6,7 @@ import json
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from gemsdx_registry.tracking import experiments, record, runs, workspace
+from gemsdx_registry.tracking import record, runs
 
 CLASSES = "gemsdx.classes"
 
@@ -14,8 +14,6 @@ _STAGES = ("normalizers", "selectors", "classifiers")
 _BY_CLASS = ("sensitivity", "specificity", "ppv")
 # Past this, the classes' own figures would bury the rest, and a request holds 1,000 values.
 _MOST_CLASSES = 30
-
-_VIEW = "gemsdx"
 
 
 class Columns(NamedTuple):
@@ -101,29 +99,3 @@ def _tags(summary: record.Summary, files: Collection[str]) -> dict[str, Any]:
         "version.mlflow": __version__,
         **{f"version.{name}": version for name, version in summary["versions"].items()},
     }
-
-
-def save_view() -> str:
-    """Save a view of the searches, without their folds, and give its page in MLflow's UI."""
-    latest = runs.list_runs(limit=100)
-    headlines = dict.fromkeys(each["metric"] for run in latest if (each := run.estimate))
-    logged = {metric for run in latest for metric in run.metrics}
-    figures = [
-        *(
-            key
-            for name in headlines
-            for key in (name, f"interval.{name}.low", f"interval.{name}.high")
-        ),
-        *(name for name in ("auc", *_BY_CLASS) if name in logged and name not in headlines),
-    ]
-    choices = "data.file", "best.normalizer", "best.selector", "best.classifier", "best.genes"
-    shown = [*(f"metrics.`{key}`" for key in figures), *(f"params.`{key}`" for key in choices)]
-    view = {
-        "searchFilter": f"tags.`{runs.KIND}` = 'search'",
-        "selectedColumns": ["attributes.`Description`", *shown],
-    }
-    experiment = experiments.writable()
-    with workspace.reaching():
-        tag = f"mlflow.sharedViewState.{_VIEW}"
-        workspace.client().set_experiment_tag(experiment, tag, json.dumps(view))
-    return f"/#/experiments/{experiment}/runs{runs.UI_MODE}&viewStateShareKey={_VIEW}"

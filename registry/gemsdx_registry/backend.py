@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from gemsdx.engine.plan import Plan
     from gemsdx.result import Stored
     from gemsdx_registry.runtime.prediction import LoadedModel
+    from gemsdx_registry.versions.adapting import Adaptation
 
 
 def check(plan: Plan, request: Request) -> None:
@@ -102,3 +103,10 @@ def _save(files: record.Files, name: str) -> str:
 def load_model(reference: str) -> LoadedModel:
     """A registered model, ready to predict."""
     return versions.load_model(reference)
+
+
+def adapt(model: Any, reference: Any, **options: Any) -> Adaptation:
+    """Register a version of a model for the lab that measured the `reference` samples."""
+    from gemsdx_registry.versions import adapting
+
+    return adapting.adapt(model, reference, **options)

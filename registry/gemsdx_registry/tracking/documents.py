@@ -50,7 +50,7 @@ def add(files: record.Files, result: Findings, request: Request) -> list[str]:
     with optional(record.CARD):
         keep(record.CARD, report.model_card(result, **about))
     with optional(record.PANEL):
-        if result.folds and result.assessment.better_than_chance and result.panel is not None:
+        if result.panel is not None:
             keep(record.PANEL, result.panel.study.to_toml())
     about["gene_sets"] = request.gene_sets
     with optional(record.REPORT):

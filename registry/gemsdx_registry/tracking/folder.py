@@ -72,11 +72,11 @@ def summarize(result: Findings) -> dict[str, Any]:
     sizes = {}
     if data.outcome == "classes":
         sizes = dict(zip(data.classes.tolist(), np.bincount(data.codes), strict=True))
-    read = {"paths": data.provenance.paths, "digest": data.digest, "classes": sizes}
+    read = {"digest": data.digest, "classes": sizes}
     return {
         "task": result.study.task,
         "outcome": data.outcome,
-        "headline": record.HEADLINES[data.outcome],
+        "headline": assessment.headline,
         "data": describe(data) | read,
         "study": result.study.model_dump(),
         "configurations": plan.size,
@@ -88,6 +88,7 @@ def summarize(result: Findings) -> dict[str, Any]:
         "input_genes": 0 if result.model is None else len(result.model.genes),
         "holds_samples": result.model is not None and result.model.holds_samples,
         "by_classifier": {name: each.metrics for name, each in result.by_classifier.items()},
+        "cohorts": [each._asdict() for each in result.cohorts.each] if result.cohorts else [],
         "sentences": assessment.sentences,
         "assessment": assessment.to_dict(),
         "notes": result.notes,

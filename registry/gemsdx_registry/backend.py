@@ -110,3 +110,10 @@ def adapt(model: Any, reference: Any, **options: Any) -> Adaptation:
     from gemsdx_registry.versions import adapting
 
     return adapting.adapt(model, reference, **options)
+
+
+def paper(reference: str, folder: str | Path) -> Any:
+    """Write a stored run's figures, tables and checklist into a folder."""
+    from gemsdx_registry import analyses
+
+    return analyses.paper(reference, Path(folder))

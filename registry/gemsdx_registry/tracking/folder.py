@@ -8,11 +8,11 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from gemsdx.analyses.comparison.tested import held_out
-from gemsdx.analyses.genes import selected_table
 
 import gemsdx
+from gemsdx.analyses.comparison.tested import held_out
 from gemsdx.analyses.findings import Findings
+from gemsdx.analyses.genes import selected_table
 from gemsdx.api import Request
 from gemsdx.engine.estimate import Estimate
 from gemsdx.engine.plan import label

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from gemsdx.errors import GemsError, action
-from gemsdx.plain import plain as plain
+from gemsdx.plain import plain
 
 FORMAT = 2
 

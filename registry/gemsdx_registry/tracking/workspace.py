@@ -179,9 +179,3 @@ def pages(search: Callable[..., Any], *arguments: Any, **options: Any) -> Iterat
 
 def _without_password(text: str) -> str:
     return re.sub(r"(?<=://)[^/\s]*@", "", text)
-
-
-def experiment_id() -> str:  # TEMPORARY
-    from gemsdx_registry.tracking import experiments
-
-    return experiments.writable()

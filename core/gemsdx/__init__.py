@@ -23,9 +23,9 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from gemsdx.analyses.comparison import compare as compare
-    from gemsdx.analyses.suite import sensitivity as sensitivity
     from gemsdx.api import adapt as adapt
     from gemsdx.api import load_model as load_model
+    from gemsdx.api import paper as paper
     from gemsdx.api import run as run
     from gemsdx.api import search as search
     from gemsdx.arrays import Array as Array
@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from gemsdx.contracts.predictions import SMALLEST_PROBABILITY as SMALLEST_PROBABILITY
     from gemsdx.contracts.predictions import Predictions as Predictions
     from gemsdx.contracts.reading import DataFile as DataFile
+    from gemsdx.contracts.reading import HeadedTable as HeadedTable
     from gemsdx.contracts.reading import RawTable as RawTable
     from gemsdx.contracts.reading import Reader as Reader
     from gemsdx.contracts.training import TrainingSet as TrainingSet
@@ -66,29 +67,25 @@ if TYPE_CHECKING:
     from gemsdx.numerics.jit import jit as jit
     from gemsdx.numerics.ranks import doubled_ranks as doubled_ranks
     from gemsdx.readers import read as read
+    from gemsdx.report.sensitivity import sensitivity as sensitivity
     from gemsdx.result import Result as Result
     from gemsdx.testing.check import check_plugin as check_plugin
 
 _HOMES = {
-    "adapt": "api",
-    "doubled_ranks": "numerics.ranks",
-    "match_genes": "data.names",
-    "setting": "errors",
-    "RawTable": "contracts.reading",
-    "DataFile": "contracts.reading",
-    "Reader": "contracts.reading",
     "AffineNormalizer": "contracts.bases",
     "Array": "arrays",
     "Classifier": "contracts.bases",
+    "ClassifierStep": "catalog.steps",
     "Cluster": "engine.cluster",
+    "DataFile": "contracts.reading",
     "Dataset": "data.dataset",
     "Features": "data.features",
     "Floats": "arrays",
     "GemsClassifier": "estimator",
     "GemsError": "errors",
     "Grid": "contracts.bases",
+    "HeadedTable": "contracts.reading",
     "Ints": "arrays",
-    "ClassifierStep": "catalog.steps",
     "Metric": "contracts.hooks",
     "Normalizer": "contracts.bases",
     "OUTCOMES": "contracts.outcome",
@@ -96,6 +93,8 @@ _HOMES = {
     "Plugin": "contracts.hooks",
     "Predictions": "contracts.predictions",
     "RankingSelector": "contracts.bases",
+    "RawTable": "contracts.reading",
+    "Reader": "contracts.reading",
     "Result": "result",
     "SMALLEST_PROBABILITY": "contracts.predictions",
     "Selection": "contracts.bases",
@@ -103,19 +102,24 @@ _HOMES = {
     "Shape": "contracts.bases",
     "Study": "engine.study",
     "TrainingSet": "contracts.training",
+    "adapt": "api",
     "brief": "numerics.jit",
     "check_plugin": "testing.check",
     "compare": "analyses.comparison",
+    "doubled_ranks": "numerics.ranks",
     "hookimpl": "contracts.hooks",
     "inline": "numerics.jit",
     "jit": "numerics.jit",
     "load_model": "api",
+    "match_genes": "data.names",
+    "paper": "api",
     "read": "readers",
     "registered": "catalog.discovery",
     "run": "api",
     "search": "api",
+    "sensitivity": "report.sensitivity",
+    "setting": "errors",
     "simd": "numerics.simd",
-    "sensitivity": "analyses.suite",
 }
 
 

@@ -63,6 +63,9 @@ class Registry(Protocol):
     def adapt(self, model: Any, reference: Any, **options: Any) -> Any:
         """A new version of a model, for the lab of some samples."""
 
+    def paper(self, run: str, folder: str | Path) -> list[Path]:
+        """Write a stored run's files for a paper."""
+
     def load_model(self, reference: str) -> Any:
         """A registered model, ready to predict."""
 
@@ -274,3 +277,33 @@ def adapt(
     1
     """
     return registry().adapt(model, reference, mix=mix, name=name, **options)
+
+
+def paper(run: Findings | str, folder: str | Path) -> list[Path]:
+    """Write a run's figures, its tables, its methods and a TRIPOD+AI checklist.
+
+    Parameters
+    ----------
+    run : Result or str
+        A result, or a stored run's id or model, such as "lung/3".
+    folder : path
+        It must not hold such files already.
+
+    Returns
+    -------
+    list of Path
+
+    Examples
+    --------
+    >>> import gemsdx
+    >>> from gemsdx.simulate import cohort
+    >>> result = gemsdx.search(cohort(40, 50), gemsdx.Study(task="build"))
+    >>> gemsdx.paper(result, "for-the-paper")[0].name
+    'tables.xlsx'
+    """
+    if isinstance(run, str):
+        return registry().paper(run, folder)
+    from gemsdx.report import paper_contents
+    from gemsdx.report.paper import write
+
+    return write(paper_contents(run), folder)

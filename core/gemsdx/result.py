@@ -8,6 +8,8 @@ from typing import NamedTuple
 from gemsdx.analyses.findings import Findings
 from gemsdx.engine.executors import Executor
 from gemsdx.engine.search import Search
+from gemsdx.report.document import notebook
+from gemsdx.report.plots import Plots
 
 
 class Stored(NamedTuple):
@@ -55,13 +57,10 @@ class Result(Findings):
         self.warnings = [*self.warnings, *more]
 
     @property
-    def plots(self):  # type: ignore[no-untyped-def]
+    def plots(self) -> Plots:
         """The report's plots by name. Each shows in a notebook, and can `save` itself."""
-        from gemsdx.report.plots import Plots
-
         return Plots(self)
 
     def _repr_html_(self) -> str:
-        from gemsdx.report.document import notebook
-
-        return notebook(self)
+        model = None if self.version is None else f"{self.name}/{self.version}"
+        return notebook(self, model, self.report)

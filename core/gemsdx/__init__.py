@@ -9,6 +9,8 @@ import importlib
 import os
 from typing import TYPE_CHECKING, Any
 
+from gemsdx.version import __version__ as __version__
+
 # MLflow and onnxruntime call home, and MLflow calls pip and uv, unless told before their import.
 for _variable, _value in {
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -18,8 +20,6 @@ for _variable, _value in {
     "MLFLOW_UV_AUTO_DETECT": "false",
 }.items():
     os.environ.setdefault(_variable, _value)
-
-__version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from gemsdx.analyses.comparison import compare as compare

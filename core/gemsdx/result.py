@@ -62,5 +62,4 @@ class Result(Findings):
         return Plots(self)
 
     def _repr_html_(self) -> str:
-        model = None if self.version is None else f"{self.name}/{self.version}"
-        return notebook(self, model, self.report)
+        return notebook(self)

@@ -12,12 +12,13 @@ from gemsdx.catalog.discovery import catalog
 from gemsdx_plugins.selectors.independence import FisherZ, make_slots
 
 # These refuse, with a remedy, cohorts that lack reads, batches or a list of genes.
-PARTICULAR = {"size-factors", "low-counts", "batch", "panel"}
+PARTICULAR = {"size-factors", "low-counts", "batch", "panel", "pathways", "housekeeping"}
 STEPS = [
-    (kind, {"name": name, "trees": 3} if name == "random-forest" else name)
+    (kind, {"name": name, "trees": 3} if name == "random-forest" else name, outcome)
     for kind in ("normalizers", "selectors", "classifiers")
-    for name in catalog().plugins[kind]
+    for name, plugin in catalog().plugins[kind].items()
     if name not in PARTICULAR
+    for outcome in (plugin.outcomes or ["classes"])
 ]
 
 
@@ -32,15 +33,28 @@ def cohorts():
         yield gemsdx.Dataset(X, np.arange(10) % 2)
 
 
-@pytest.mark.parametrize(("kind", "entry"), STEPS, ids=str)
+def prognoses(outcome):
+    rng, events = np.random.default_rng(0), np.arange(24) % 4 > 0
+    for X in (rng.gamma(5, size=(24, 1)), rng.gamma(5, size=(24, 40)), np.zeros((24, 4))):
+        y = np.arange(24) // 3 / 2
+        yield gemsdx.Dataset(
+            X, y, outcome=outcome, events=events if outcome == "survival" else None
+        )
+
+
+@pytest.mark.parametrize(("kind", "entry", "outcome"), STEPS, ids=str)
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-def test_no_configuration_fails(kind, entry):
+def test_no_configuration_fails(kind, entry, outcome):
     plain = {"normalizers": "none", "selectors": "none", "classifiers": "knn"}
+    if outcome != "classes":
+        del plain["classifiers"]
     study = gemsdx.Study(design={"outer": 3}, **plain | {kind: entry})
-    for data in cohorts():
+    for data in cohorts() if outcome == "classes" else prognoses(outcome):
         result = gemsdx.search(data, study, threads=1)
         assert not result.failures
-        assert np.isfinite(result.metrics["log-loss"])
+        assert np.isfinite(
+            result.metrics["log-loss" if outcome == "classes" else result.study.metric]
+        )
 
 
 def test_hiton_has_room_for_a_test_on_two_samples():

@@ -5,12 +5,11 @@ import json
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
 import gemsdx
 from gemsdx import simulate
 from gemsdx.analyses.adaptation.mixture import Expected, fit_mixture
-from gemsdx_app.cli import app
+from gemsdx_app import cli
 from gemsdx_registry.onnx.export import export
 from gemsdx_registry.runtime.prediction import LoadedModel
 from gemsdx_registry.versions import adapting
@@ -182,11 +181,11 @@ def test_an_unusable_reference_is_refused(spoil, mix, message):
         adapting.fit(model(), spoil(labs()["log"]), mix)
 
 
-def test_the_command_adapts_an_imported_model_and_never_stacks(tmp_path, monkeypatch):
-    def gems(*words, code=0):
-        done = CliRunner().invoke(app, [str(word) for word in words])
-        assert done.exit_code == code, done.output
-        return done.stdout
+def test_the_command_adapts_an_imported_model_and_never_stacks(tmp_path, monkeypatch, capsys):
+    def gems(*words):
+        capsys.readouterr()
+        assert cli.invoke(words) == 0
+        return capsys.readouterr().out
 
     monkeypatch.chdir(tmp_path)
     lab = labs()["counts"]
@@ -200,4 +199,6 @@ def test_the_command_adapts_an_imported_model_and_never_stacks(tmp_path, monkeyp
     assert (second.version, second.parent, second.summary["diagnosed"]) == (3, "near/1", 30)
     adapted = gemsdx.load_model("near")
     assert np.mean(adapted.predict(lab).prediction == lab.y) > 0.9
-    assert adapted.overlap(lab).found.tolist() == [True] * 30 + [False] * 70
+    assert not adapted.overlap(lab).checked.any()
+    own = gemsdx.load_model(str(gemsdx.adapt("far", lab.take(range(30)))))
+    assert own.overlap(lab).found.tolist() == [True] * 30 + [False] * 70

@@ -45,7 +45,7 @@ def test_a_folds_genes_and_size_do_not_depend_on_its_test_samples(missing):
     data = cohort(n=60, genes=120, effect=0.9, folds=folds)
     data = data.replace(X=np.where(rng.random(data.X.shape) < missing, np.nan, data.X))
     X, y, out = data.X.copy(), data.y.copy(), folds == 0
-    X[out], y[out] = rng.normal(0, 400, (15, 120)), rng.permutation(y[out])
+    X[out], y[out] = rng.normal(8, 4, (15, 120)), rng.permutation(y[out])
     tables = data, data.replace(X=X, y=y)
     before, after = (search(each, panel="auto", housekeeping="auto").folds for each in tables)
     assert before[0].choice.configuration == after[0].choice.configuration

@@ -13,7 +13,7 @@ def register_normalizers() -> list[Plugin]:
     return [
         Plugin("own-log", OwnLog(), description="Logarithms of each sample that is linear"),
         Plugin("housekeeping", Housekeeping(), description="Logs relative to reference genes"),
-        Plugin("panel", Panel(), description="Keep a few genes, before normalizing"),
+        Plugin("panel", Panel(), description="Keep a few genes, then normalize", outcomes=OUTCOMES),
     ]
 
 

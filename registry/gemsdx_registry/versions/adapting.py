@@ -92,10 +92,12 @@ def adapt(
     return Adaptation(*origin, summary, fitted.sentences, notes)
 
 
-def _joined(*sketches: bytes | None) -> bytes | None:
-    found = [json.loads(each) for each in sketches if each]
-    parts = [part for each in found for part in each["sketches"]]
-    return json.dumps(found[0] | {"sketches": parts}).encode() if found else None
+def _joined(parent: bytes | None, own: bytes | None) -> bytes | None:
+    """None without the parent's, or a validation would claim to have checked for its samples."""
+    if parent is None or own is None:
+        return parent
+    first, second = json.loads(parent), json.loads(own)
+    return json.dumps(first | {"sketches": first["sketches"] + second["sketches"]}).encode()
 
 
 def _original(version: versions.Version) -> versions.Version:

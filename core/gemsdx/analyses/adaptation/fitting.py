@@ -137,7 +137,10 @@ def adapt(parent: Parent, lab: Dataset, clinical: Floats, mix: Floats | None = N
         fitted=Fitted(tail, passed, None, len(present), parent.holds_samples),  # type: ignore[arg-type]
         rows=np.arange(len(values)),
     )
-    caller = Caller(model, _reference(model, training, values, members), rule, memory.settings)
+    reference = _reference(model, training, values, members)
+    if parent.clinical:
+        reference = _with_clinical(reference, parent.clinical, clinical)
+    caller = Caller(model, reference, rule, memory.settings)
     # Each sample helped to place the lab's mean, and a new one lies that much farther from it.
     farther = (values - means) * (np.sqrt((len(values) + 1) / (len(values) - 1)) - 1)
     measures = caller.evidence(np.hstack([values + farther, clinical])).measures
@@ -337,6 +340,15 @@ def _reference(model: Model, training: Signature, values: Floats, members: Float
         logs = scale.apply(values).mean(axis=0) + apart / correction.gain
         profiles = scale.at_depth_of(model.fill).undo(logs)
     return Reference.from_moments(features.mean(axis=0) + apart, training.spread, profiles)
+
+
+def _with_clinical(reference: Reference, columns: list[Column], values: Floats) -> Reference:
+    """A number is judged against the lab's own. A gap stays one, for the parent to fill."""
+    complete, means = filled(values)
+    spread = np.where([column.levels is None for column in columns], complete.std(axis=0), 0)
+    usual = np.tile(np.where(spread > 0, means, np.nan), (len(reference.profiles), 1))
+    weights = 1 / np.where(spread > 0, spread, np.inf)
+    return replace(reference, clinical=usual, clinical_weights=weights)
 
 
 def _sentences(summary: dict[str, Any], parent: Parent, lab: Dataset, stated: bool) -> list[str]:

@@ -1,7 +1,8 @@
 """`gemsdx.search` beside two scikit-learn scripts on the 72-configuration study, in one run.
 
-Every script runs in full, on the same folds and on all cores: about 12 minutes. With --quick the
-stock script runs one outer fold. Needs scikit-learn-intelex for its optional third peer.
+Every script runs in full, on the same folds and on all cores: about 12 minutes. With --quick there
+are two sets, and the stock script runs one outer fold. scikit-learn-intelex is a third peer if it
+is installed.
 """
 
 import importlib.util
@@ -74,7 +75,9 @@ def main():
     intel = None
     if importlib.util.find_spec("sklearnex"):
         from sklearnex.svm import SVC as intel
-    rows, ratios = zip(*(measure(name, intel) for name in SETS), strict=True)
+    rows, ratios = zip(
+        *(measure(name, intel) for name in (SETS[3:5] if QUICK else SETS)), strict=True
+    )
     means = [f"**{geomean(column):,.0f}x**" for column in zip(*ratios, strict=True)]
     names = ["Stock `GridSearchCV`", "Precomputed kernels", "scikit-learn-intelex"][: len(means)]
     body = table(["Set", "Shape", "gemsdx", *names], [*rows, ["Geometric mean", "", "", *means]])

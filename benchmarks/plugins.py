@@ -1,4 +1,4 @@
-"""Every classifier beside its nearest in scikit-learn, in a nested search (docs/classifiers.md).
+"""Every classifier beside its nearest in scikit-learn, in a nested search.
 
 Both sides run on one thread and are timed in processor seconds. The peer is not run to the end:
 some points of its grid are fitted and tested on one inner fold, and their mean time is multiplied
@@ -71,44 +71,40 @@ def stacked(p, X):
     return StackingClassifier(tuned_members(), top, cv=folds)
 
 
-# A plugin's peer, the peer for one point of its grid, and the target where it has one.
+# A plugin's peer, and the peer for one point of its grid.
 PEERS = {
-    "svm-ovr": ("`SVC`, one versus rest", lambda p, X: against_rest(p), 100),
-    "svm-ovo": ("`SVC`", lambda p, X: svc(p), 100),
-    "svm-dag": ("`SVC`", lambda p, X: svc(p), 100),
-    "svm-ww": ("`SVC`, one versus rest", lambda p, X: against_rest(p), 100),
-    "svm-cs": ("`SVC`, one versus rest", lambda p, X: against_rest(p), 100),
-    "knn": ("`KNeighborsClassifier`", lambda p, X: KNeighborsClassifier(p["k"]), 100),
-    "pnn": ("`KNeighborsClassifier`, Gaussian weights", parzen, 100),
+    "svm-ovr": ("`SVC`, one versus rest", lambda p, X: against_rest(p)),
+    "svm-ovo": ("`SVC`", lambda p, X: svc(p)),
+    "svm-dag": ("`SVC`", lambda p, X: svc(p)),
+    "svm-ww": ("`SVC`, one versus rest", lambda p, X: against_rest(p)),
+    "svm-cs": ("`SVC`, one versus rest", lambda p, X: against_rest(p)),
+    "knn": ("`KNeighborsClassifier`", lambda p, X: KNeighborsClassifier(p["k"])),
+    "pnn": ("`KNeighborsClassifier`, Gaussian weights", parzen),
     "centroid": (
         "`NearestCentroid`",
         lambda p, X: NearestCentroid(shrink_threshold=p["shrinkage"] or None),
-        100,
     ),
     "nn": (
         "`MLPClassifier`, early stopping",
         lambda p, X: MLPClassifier(
             p["hidden"], early_stopping=True, validation_fraction=0.2, random_state=0
         ),
-        20,
     ),
-    "logistic": ("`LogisticRegression`", lambda p, X: LogisticRegression(C=p["C"]), 20),
-    "ridge": ("`RidgeClassifier`", lambda p, X: RidgeClassifier(p["penalty"]), None),
-    "wv-ovr": ("`NearestCentroid`", lambda p, X: NearestCentroid(), None),
-    "wv-ovo": ("`NearestCentroid`", lambda p, X: NearestCentroid(), None),
+    "logistic": ("`LogisticRegression`", lambda p, X: LogisticRegression(C=p["C"])),
+    "ridge": ("`RidgeClassifier`", lambda p, X: RidgeClassifier(p["penalty"])),
+    "wv-ovr": ("`NearestCentroid`", lambda p, X: NearestCentroid()),
+    "wv-ovo": ("`NearestCentroid`", lambda p, X: NearestCentroid()),
     "ktsp": (
         "`SelectKBest`, then a tree",
         lambda p, X: make_pipeline(SelectKBest(k=2 * p["k"]), DecisionTreeClassifier()),
-        None,
     ),
     "tree": (
         "`DecisionTreeClassifier`",
         lambda p, X: DecisionTreeClassifier(max_depth=p["max_depth"]),
-        None,
     ),
-    "random-forest": ("`RandomForestClassifier`", lambda p, X: RandomForestClassifier(500), None),
-    "vote": ("`VotingClassifier`", lambda p, X: VotingClassifier(tuned_members()), None),
-    "stack": ("`StackingClassifier`", stacked, None),
+    "random-forest": ("`RandomForestClassifier`", lambda p, X: RandomForestClassifier(500)),
+    "vote": ("`VotingClassifier`", lambda p, X: VotingClassifier(tuned_members())),
+    "stack": ("`StackingClassifier`", stacked),
 }
 
 
@@ -137,15 +133,15 @@ def peer_seconds(plan, points, make, first=()):
     return each * sum(count * len(points) + 1 for count in splits)
 
 
-def row(name, peer, size, times, target):
+def row(name, peer, size, times):
     ours, theirs = zip(*times, strict=True)
     ratios = np.divide(theirs, ours)
     cells = [f"{geomean(ours):.3f}", f"{geomean(theirs):.1f}", f"{geomean(ratios):,.0f}x"]
-    return [name, peer, size, *cells, f"{min(ratios):,.0f}x", f"{target}x" if target else ""]
+    return [name, peer, size, *cells, f"{min(ratios):,.0f}x"]
 
 
 def classifier(name, datasets):
-    peer, make, target = PEERS[name]
+    peer, make = PEERS[name]
     entry = {"name": name} | ({"members": MEMBERS} if name in ("vote", "stack") else {})
     study, times, sizes = STUDY.replace(selectors="none", classifiers=entry), [], set()
     gemsdx.search(datasets[0], study.replace(design={"outer": 2}))
@@ -154,7 +150,7 @@ def classifier(name, datasets):
         times.append((seconds, peer_seconds(plan, plan.classifiers[0].grid, make)))
         sizes.add(plan.size)
     size = f"{min(sizes)} to {max(sizes)}" if len(sizes) > 1 else min(sizes)
-    return row(f"`{name}`", peer, size, times, target)
+    return row(f"`{name}`", peer, size, times)
 
 
 def design_two(datasets):
@@ -167,7 +163,7 @@ def design_two(datasets):
     study = STUDY.replace(design={"outer": "loo", "inner": 10})
     searches = (our_seconds(data, study) for data in datasets)
     times = [(seconds, peer_seconds(plan, GRID, make)) for seconds, plan in searches]
-    return row("Design II", "`SelectKBest`, then `SVC`", len(GRID), times, 300)
+    return row("Design II", "`SelectKBest`, then `SVC`", len(GRID), times)
 
 
 if __name__ == "__main__":
@@ -175,5 +171,5 @@ if __name__ == "__main__":
     datasets = [load(name) for name in (["Leukemia1"] if QUICK else SETS)]
     with threadpool_limits(1):
         rows = [*(classifier(name, datasets) for name in PEERS), design_two(datasets)]
-    header = ["Plugin", "Peer", "Grid", "gemsdx, s", "Peer, s", "Faster", "At least", "Target"]
+    header = ["Plugin", "Peer", "Grid", "gemsdx, s", "Peer, s", "Faster", "At least"]
     publish("classifier-speed", table(header, rows))

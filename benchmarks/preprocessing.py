@@ -1,4 +1,4 @@
-"""Every normalizer and selector beside its nearest in scikit-learn (docs/preprocessing.md).
+"""Every normalizer and selector beside its nearest in scikit-learn.
 
 Each runs in a nested search with `minmax` and one linear SVM, and is timed as in plugins.py.
 """
@@ -61,13 +61,13 @@ NORMALIZERS = {
     "impute-mean": stock(SimpleImputer()),
     "impute-median": stock(SimpleImputer(strategy="median")),
 }
-F_TEST = "`SelectKBest`", lambda k: SelectKBest(k=k), 100
+F_TEST = "`SelectKBest`", lambda k: SelectKBest(k=k)
 SELECTORS = {
     "bw": F_TEST,
     "s2n-ovr": F_TEST,
     "s2n-ovo": F_TEST,
-    "kw": ("`SelectKBest` with SciPy's `kruskal`", lambda k: SelectKBest(kruskal, k=k), 100),
-    "svm-rfe": ("`RFE`", lambda k: RFE(SVC(kernel="linear"), n_features_to_select=k, step=0.2), 20),
+    "kw": ("`SelectKBest` with SciPy's `kruskal`", lambda k: SelectKBest(kruskal, k=k)),
+    "svm-rfe": ("`RFE`", lambda k: RFE(SVC(kernel="linear"), n_features_to_select=k, step=0.2)),
 }
 
 
@@ -80,11 +80,11 @@ def normalizer(name, datasets):
             X[np.random.default_rng(0).random(X.shape) < 0.02] = np.nan
         seconds, plan = our_seconds(data.replace(X=X, batches=np.arange(len(X)) % 3), study)
         times.append((seconds, peer_seconds(plan, [SVM], lambda p, X: against_rest(p), [first])))
-    return row(f"`{name}`", peer, 1, times, None)
+    return row(f"`{name}`", peer, 1, times)
 
 
 def selector(name, datasets):
-    (peer, select, target), study, times = SELECTORS[name], BASE.replace(selectors=name), []
+    (peer, select), study, times = SELECTORS[name], BASE.replace(selectors=name), []
 
     def make(point, X):
         return make_pipeline(select(point["genes"]), against_rest(SVM))
@@ -93,7 +93,7 @@ def selector(name, datasets):
     for data in datasets:
         seconds, plan = our_seconds(data, study)
         times.append((seconds, peer_seconds(plan, plan.selectors[0].points, make)))
-    return row(f"`{name}`", peer, plan.size, times, target)
+    return row(f"`{name}`", peer, plan.size, times)
 
 
 def hiton(name, data):
@@ -112,7 +112,7 @@ if __name__ == "__main__":
     with threadpool_limits(1):
         rows = [selector(name, every) for name in SELECTORS]
         rows += [normalizer(name, every) for name in NORMALIZERS]
-        header = ["Plugin", "Peer", "Grid", "gemsdx, s", "Peer, s", "Faster", "At least", "Target"]
+        header = ["Plugin", "Peer", "Grid", "gemsdx, s", "Peer, s", "Faster", "At least"]
         publish("preprocessing-speed", table(header, rows))
         hiton("compiling", every[0].take(genes=np.arange(50)))
         header = ["Dataset", "`hiton-pc`", "`hiton-mb`", "`hiton-mb` with `g2`"]

@@ -1,6 +1,6 @@
 """The default study on large cohorts: time and peak memory, each in a process of its own.
 
-It takes about twenty minutes; --quick leaves out the two largest cohorts.
+It takes about six minutes; --quick leaves out the two largest cohorts.
 """
 
 import multiprocessing

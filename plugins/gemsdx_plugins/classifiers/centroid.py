@@ -9,7 +9,7 @@ from pydantic import Field
 
 from gemsdx import Array, Classifier, Floats, Grid, TrainingSet, jit
 from gemsdx_plugins.classifiers.common import ClassWeight, class_weights, log_softmax
-from gemsdx_plugins.normalizers.medians import median_of_positive
+from gemsdx_plugins.medians import median_of_positive
 
 
 class ShrunkenCentroids(Classifier):

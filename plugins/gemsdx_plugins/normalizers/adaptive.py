@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from gemsdx import AffineNormalizer, Array, Floats, Normalizer, TrainingSet
+from gemsdx_plugins.medians import median_of_positive
 from gemsdx_plugins.normalizers.basic import reciprocal
-from gemsdx_plugins.normalizers.medians import median_of_positive
 
 # Logarithms, ratios and z-scores stay below this.
 LARGEST_LOG = 50.0

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from gemsdx import Array, Floats, Grid, Normalizer, Selection, Selector, TrainingSet
-from gemsdx_plugins.normalizers.medians import middle_pair
+from gemsdx_plugins.medians import middle_pair
 
 Count = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 

@@ -6,7 +6,7 @@ import copy
 from typing import Self
 
 from gemsdx import Array, Floats, Ints, Normalizer, TrainingSet
-from gemsdx_plugins.normalizers.medians import gene_medians
+from gemsdx_plugins.medians import gene_medians
 
 
 class _Imputer(Normalizer):

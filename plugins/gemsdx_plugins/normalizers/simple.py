@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from gemsdx import AffineNormalizer, Array, Floats, Normalizer, TrainingSet
+from gemsdx_plugins.medians import gene_medians, row_medians
 from gemsdx_plugins.normalizers.basic import reciprocal
-from gemsdx_plugins.normalizers.medians import gene_medians, row_medians
 
 Centre = Literal["mean", "median"]
 Size = Literal["mean", "median", "deviation", "norm"]

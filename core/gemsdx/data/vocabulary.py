@@ -49,7 +49,8 @@ _NAMES = {
     f"|(case|casesubmitter|pat|pt|u?subj){_ID}|bcrpatientbarcode|mrn",
     Role.DIAGNOSIS: "(true)?(class|label|diagnosis|target)(es|s|label|id|code|name)?|diagnoses"
     "|dx|y|phenotype|subtype|disease(state)?|condition",
-    Role.GROUPING: "(tumou?r|cancer|sample|cell|tissue)?(type|class|group)|outcome|category|truth",
+    Role.GROUPING: "(tumou?r|cancer|sample|cell|tissue)?(type|class|group)|outcome|category|truth"
+    "|nodes?|size",
     Role.SPLIT: "(cv|data|traintest)?(split|fold|partition)(id)?|traintest|is(train|test)",
     Role.ANNOTATION: "(gene|probe|transcript)?(description|title|(bio)?type|annotation)|units?"
     "|(gene|tx|transcript|exon|effective|merged)?(length|width|start|end|stop)(bp|pos|position)?"
@@ -72,7 +73,7 @@ _CLINICAL = frozenset(
 # Abbreviations count only where they begin a name, as in OS_MONTHS. EFS is left out: it is a gene.
 _ENDPOINTS = frozenset({"os", "pfs", "dfs", "dss", "rfs", "dmfs", "pfi"})
 # The commonest ids, which need no slower look.
-_ACCESSION = re.compile(r"(ENS[A-Z]*|ILMN_|cg)?\d[\d.]*|\w*\d(_[a-z])?_at")
+_ACCESSION = re.compile(r"(ENS[A-Z]*|ILMN_|cg)?\d[\d.]*|[\w./-]+_[as]t")
 _WORDS = re.compile(r"[A-Z]*[a-z]+\d*|[A-Z]+\d*|\d+")
 _PUNCTUATION = re.compile(r"[\W_]+")
 _REMARK = re.compile(r"\s*[(\[](k?bp?|nt|%|n ?= ?\d+|ncbi|entrez|ensembl|hgnc)[)\]]$", re.I)

@@ -38,8 +38,8 @@ def read_sheet(path: Path) -> Sheet:
     file = opened(DataFile(path), path)
     with reading(path):
         if signatures.is_workbook(file):
-            lines, notes = excel.open_sheet(file)
-            return Sheet(path, _rows(lines, "\t"), notes=notes)
+            rows, notes, _ = excel.open_sheet(file)
+            return Sheet(path, _rows(excel.as_lines(file, rows), "\t"), notes=notes)
         if signatures.is_r(file):
             return Sheet(path, r.read_sheet(file))
         if kind := foreign.kind_of(file)[0]:

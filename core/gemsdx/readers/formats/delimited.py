@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from gemsdx.contracts.reading import DataFile, HeadedTable, RawTable
+from gemsdx.data.cells import Cells
 from gemsdx.data.vocabulary import count
 from gemsdx.readers.layout.clues import Clues
 from gemsdx.readers.layout.header import read_head, take_header
@@ -19,12 +22,16 @@ def read(file: DataFile) -> RawTable | HeadedTable:
 
 
 def read_lines(
-    file: DataFile, lines: Lines, separator: str | None = None
+    file: DataFile,
+    lines: Lines,
+    separator: str | None = None,
+    body: Callable[..., Cells] = read_cells,
 ) -> RawTable | HeadedTable:
+    """`body` reads what follows the header, as `read_cells` does."""
     head, clues = read_head(lines, separator), Clues(file)
     above, header = take_header(head, lines, clues)
     if not header:
-        return without_header(file, head, read_cells(lines, head.dialect, head.width))
+        return without_header(file, head, body(lines, head.dialect, head.width))
     notes = []
     if titles := [cells for cells in head.titles if not cells[0].startswith(("#", "```"))]:
         first = next(cell for cell in titles[0] if cell)[:60]
@@ -37,7 +44,7 @@ def read_lines(
         header = header[: max(head.width, len(trimmed(header)))]
     elif not header[-1]:
         header = [*header, *[""] * (head.width - len(header))]
-    cells = read_cells(lines, head.dialect, len(header), clues.spelled(header), clues.is_spelled)
+    cells = body(lines, head.dialect, len(header), clues.spelled(header), clues.is_spelled)
     return HeadedTable(header, cells, above, _producer(header) or name, notes)
 
 

@@ -60,12 +60,7 @@ def arrange(file: DataFile, table: HeadedTable) -> Draft:
     elif samples_in is None:
         names = header[:at] + header[at + 1 :]
         samples_in = next(filter(None, _clues(clues, corner, names, ids, grid)), None)
-        if samples_in is None:
-            samples_in = _by_shape(file, corner, len(ids), len(names))
-            raw.notes.append(
-                f"Only the shape suggests that the samples are in {samples_in}. "
-                f"If they are not, say so with {setting('samples_in')}."
-            )
+        samples_in = samples_in or by_shape(file, len(ids), len(names), raw.notes, corner)
     counters = _row_counters(clues, header, grid, at)
     skip = counters if at is None else [at, *counters]
     if ids is not None and samples_in == "columns":
@@ -257,7 +252,8 @@ def _far_more(many: int, few: int) -> bool:
     return many >= max(500, 5 * few)
 
 
-def _by_shape(file: DataFile, corner: str, height: int, width: int) -> str:
+def by_shape(file: DataFile, height: int, width: int, notes: list[str], corner: str = "") -> str:
+    """The last resort: genes far outnumber samples."""
     # "sample" may head a column of samples, or begin their row: in Xena's and transposed tables.
     disputed = role(corner) in _OF_SAMPLES and height < _MOST_SAMPLES
     if disputed or not _far_more(max(height, width), min(height, width)):
@@ -265,4 +261,9 @@ def _by_shape(file: DataFile, corner: str, height: int, width: int) -> str:
             f"nothing shows whether the samples are the {height:,} rows or the {width:,} columns. "
             f"Say which with {setting('samples_in', 'rows')} or {setting('samples_in', 'columns')}."
         )
-    return "rows" if width > height else "columns"
+    side = "rows" if width > height else "columns"
+    notes.append(
+        f"Only the shape suggests that the samples are in {side}. "
+        f"If they are not, say so with {setting('samples_in')}."
+    )
+    return side

@@ -12,10 +12,10 @@ from gemsdx.contracts.reading import DataFile, HeadedTable, RawTable
 from gemsdx.data.cells import Cells
 from gemsdx.data.names import match_samples
 from gemsdx.data.vocabulary import Role, role
-from gemsdx.errors import setting
 from gemsdx.readers.draft import numbered_ids
 from gemsdx.readers.layout.clues import Clues
 from gemsdx.readers.layout.headless import looks_like_classes, numbered
+from gemsdx.readers.layout.orientation import by_shape
 
 _ABOUT_GENES = (Role.GENE_ID, Role.ANNOTATION)
 
@@ -76,13 +76,14 @@ def with_facts(
         shorter = (height <= width) == (side == "rows") or height == width
         return shorter and any(1 < len(set(v)) <= len(v) / 2 + 1 for v in found.values())
 
+    notes: list[str] = []
     weights = {side: evidence(side) for side in known}
     side = file.options.samples_in or max(weights, key=weights.__getitem__)
     if (weights["rows"] == weights["columns"] and not file.options.samples_in) or not known[side]:
         if header and columns and (rows or skipped or len(cells.words)):
             return HeadedTable(header, body)
         if not file.options.samples_in:
-            side = "rows" if width > height else "columns"
+            side = by_shape(file, height, width, notes)
     other = "columns" if side == "rows" else "rows"
     about = known[side]
     gene_ids = {k: v for k, v in known[other].items() if role(k) is Role.GENE_ID}
@@ -94,15 +95,10 @@ def with_facts(
         (v for k, v in about.items() if role(k) is Role.SAMPLE_ID), None
     )
     table.columns = {k: v for k, v in about.items() if v is not table.samples}
-    table.other_ids, table.samples_in = gene_ids, side
+    table.other_ids, table.samples_in, table.notes = gene_ids, side, notes
     table.not_genes, table.not_samples = (skipped, []) if side == "rows" else ([], skipped)
     if len(table.columns) == 1:
         table.diagnosis = next(iter(table.columns))
-    if not (about or file.options.samples_in):
-        table.notes.append(
-            f"Only the shape suggests that the samples are in {side}. "
-            f"If they are not, say so with {setting('samples_in')}."
-        )
     return table
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
 from typing import Any
 
 from gemsdx.analyses.findings import Findings
@@ -25,19 +24,23 @@ def _by_method(findings: Findings) -> dict[str, Estimate]:
     stages = dict(zip(_KINDS, (plan.classifiers, plan.selectors, plan.normalizers), strict=True))
     for kind, steps in stages.items():
         if len({step.name for step in steps}) > 1:
-            found |= findings.by(_named(kind, lambda entry: entry["name"], f"{kind.title()} "))
+            found |= _by_name(findings, kind)
     if found:
         return found
     for kind, steps in stages.items():
         if 1 < sum(map(len, steps)) <= _SETTINGS:
-            return findings.by(_named(kind, label))
+            return _by_setting(findings, kind, [point for step in steps for point in step.points])
     return {}
 
 
-def _named(
-    kind: str, name: Callable[[dict[str, Any]], str], prefix: str = ""
-) -> Callable[[dict[str, dict[str, Any]]], Hashable]:
-    return lambda configuration: prefix + name(configuration[kind])
+def _by_name(findings: Findings, kind: str) -> dict[str, Estimate]:
+    return findings.by(lambda configuration: f"{kind.title()} {configuration[kind]['name']}")
+
+
+def _by_setting(findings: Findings, kind: str, points: list[dict[str, Any]]) -> dict[str, Estimate]:
+    """Named by the settings that differ."""
+    fixed = {key for key, value in points[0].items() if all(p.get(key) == value for p in points)}
+    return findings.by(lambda c: label({k: v for k, v in c[kind].items() if k not in fixed}))
 
 
 def by_gene_count(findings: Findings, metric: str) -> dict[str, dict[int, float]]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -13,6 +12,7 @@ from markupsafe import Markup
 
 import gemsdx
 from gemsdx.errors import Remedy, listed, parts
+from gemsdx.report.plotting.labels import fixed
 
 _NOT_YET_STORED = '<p class="quiet" id="stored"></p>'
 _SECTION = Markup('<section id="{}"><h2>{}</h2>\n{}</section>\n')
@@ -92,15 +92,6 @@ def _environment(package: str) -> jinja2.Environment:
         worded=worded,
     )
     return environment
-
-
-def fixed(value: float | None) -> str:
-    """Three decimals, or as many digits for a value in large or small units."""
-    if value is None or not math.isfinite(value):
-        return ""
-    if 1e-9 < abs(value) < 0.001:
-        return f"{value:.2g}"
-    return f"{value:,.{3 if abs(value) < 10 else 1 if abs(value) < 1000 else 0}f}"
 
 
 def probability(share: float) -> str:

@@ -127,9 +127,9 @@ def _heat_map(findings: Findings) -> Plot | None:
     rising = "" if findings.data.outcome == "classes" else ", in rising order of the outcome"
     return Plot(
         f"The top {len(order)} {'features' if ranking.genes is None else 'genes'}",
-        f"Their normalized values in {some}the {len(rows):,} training samples{rising}. They were "
-        "chosen on these very samples, so the picture is no evidence of performance: noise would "
-        "show a pattern too.",
+        f"Their normalized values, in standard deviations (SD), in {some}the {len(rows):,} "
+        f"training samples{rising}. They were chosen on these very samples, so the picture is no "
+        "evidence of performance: noise would show a pattern too.",
         {
             "kind": "heat_map",
             "genes": ranking.names[ranking.top[order]].tolist(),

@@ -8,9 +8,9 @@ import numpy as np
 
 from gemsdx.data.dataset import Dataset
 from gemsdx.report.outcomes.view import Evaluation, Tile, View, tiles_of
-from gemsdx.report.page import fixed
 from gemsdx.report.plotting import charts
 from gemsdx.report.plotting.charts import ACCENT, CONTRAST, Axis, Layer
+from gemsdx.report.plotting.labels import fixed
 from gemsdx.report.plotting.plot import Plot
 
 

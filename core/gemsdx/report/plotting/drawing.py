@@ -9,14 +9,16 @@ import numpy as np
 from matplotlib import colors, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 
 from gemsdx.arrays import Floats
 from gemsdx.report.plotting import charts
 from gemsdx.report.plotting.canvas import WIDTH, framed, styled, width_of
-from gemsdx.report.plotting.charts import ACCENT, CONTRAST, EDGE, GRID, INK, SOFT, STRIPE
-from gemsdx.report.plotting.labels import abbreviated, printable
+from gemsdx.report.plotting.charts import ACCENT, CONTRAST, EDGE, INK, SOFT, STRIPE
+from gemsdx.report.plotting.labels import abbreviated, fixed, printable
 
 _DASHES = (0, (4, 3))
+_UPWARD: dict[str, Any] = {"rotation": 90, "rotation_mode": "anchor"}
 _DOT: dict[str, Any] = {"linestyle": "", "marker": "o"}
 _MARKS: dict[str, dict[str, Any]] = {
     "line": {"linewidth": 2},
@@ -53,7 +55,7 @@ def _numbers(values: Any) -> Floats:
     return np.array(values, float)
 
 
-def _scale(axes: Axes, which: str, axis: charts.Axis) -> None:
+def _scale(axes: Axes, which: str, axis: charts.Axis, ticks: int = 5) -> None:
     """Set one axis, once the data are drawn."""
     line = axes.xaxis if which == "x" else axes.yaxis
     if axis.get("log"):
@@ -69,7 +71,7 @@ def _scale(axes: Axes, which: str, axis: charts.Axis) -> None:
     elif "ticks" in axis:
         line.set_ticks(_spaced(axis["ticks"]))
     elif not axis.get("log"):
-        line.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+        line.set_major_locator(ticker.MaxNLocator(ticks, steps=[1, 2, 2.5, 5, 10]))
     line.set_label_text(printable(axis["label"]))
 
 
@@ -139,15 +141,29 @@ def _at_risk(axes: Axes, groups: dict[str, Any], height: float, edge: float) -> 
             axes.text(x, y, followed, transform=across, ha="center", color=SOFT, **style)
 
 
+def _figures(interval: dict[str, float | None], percent: bool) -> tuple[str, str]:
+    """An estimate and its interval, in words."""
+    value, low, high = (
+        "" if end is None else f"{100 * end:.1f}" if percent else fixed(end)
+        for end in map(interval.get, ("value", "low", "high"))
+    )
+    ends = f"({low} to {high})" if low and high else ""
+    return f"{value}%" if value and percent else value or "none", ends
+
+
 def _forest(chart: charts.Forest) -> Axes:
     """Each row is its label, its interval and its numbers. Long labels get a line of their own."""
     rows, percent = chart["rows"], chart["x"].get("percent", False)
-    labels = abbreviated((row["label"] for row in rows), 60)
-    estimated = np.array(["interval" in row for row in rows])
-    left = width_of(np.array(labels)[estimated].tolist()) + 18
-    stacked = left > 150
-    left, right = 14 if stacked else left, 132
-    heights = np.where(estimated, 36 if stacked else 21, 24)
+    labels = abbreviated((row["label"] for row in rows), 54)
+    figures = {i: _figures(r["interval"], percent) for i, r in enumerate(rows) if "interval" in r}
+    values, intervals = zip(*figures.values(), strict=True)
+    left, split = width_of(labels[i] for i in figures) + 18, WIDTH - width_of(intervals, 11) - 4
+    right = WIDTH - split + width_of(values) + 14
+    stacked = WIDTH - left - right < 125
+    left = 16 if stacked else left
+    heights = np.array(
+        [24 if i not in figures else 36 if stacked else 21 for i in range(len(rows))]
+    )
     bottoms, room = heights.cumsum(), WIDTH - left - right
     below = 42 if chart["x"]["label"] else 24
     axes = framed(WIDTH, bottoms[-1] + below + 2, (left, 2, right, below))
@@ -156,39 +172,32 @@ def _forest(chart: charts.Forest) -> Axes:
     def write(x: float, y: float, text: str, **style: Any) -> None:
         axes.text((x - left) / room, y, text, transform=beside, va="center_baseline", **style)
 
-    stripes = [(bottoms[i] - heights[i], heights[i]) for i in np.flatnonzero(estimated)[::2]]
+    stripes = [(bottoms[i] - heights[i], heights[i]) for i in list(figures)[::2]]
+    stripe: dict[str, Any] = {"color": STRIPE, "linewidth": 0, "zorder": 0, "clip_on": False}
     for top, tall in stripes:
-        wide = -left / room, (WIDTH - left) / room
-        axes.axhspan(top, top + tall, *wide, color=STRIPE, lw=0, zorder=0, clip_on=False)
-    middles = bottoms - 10.5
-    for row, label, y in zip(rows, labels, middles.tolist(), strict=True):
-        if "interval" not in row:
-            write(4, y, label, weight="bold")
+        box = Rectangle((-left / room, top), WIDTH / room, tall, transform=beside, **stripe)
+        axes.add_artist(box)
+    dot: dict[str, Any] = {"marker": "o", "markevery": [1], "markersize": 7, "linewidth": 1.2}
+    for i, (row, y) in enumerate(zip(rows, (bottoms - 10.5).tolist(), strict=True)):
+        if i not in figures:
+            write(4, y, labels[i], weight="bold")
             continue
-        value, low, high = _numbers([row["interval"][end] for end in ("value", "low", "high")])
-        shown = [f"{100 * v:.1f}" if percent else f"{v:#.3g}" for v in (value, low, high)]
-        write(4, y - 15 if stacked else y, label)
-        if np.isnan(value):
-            write(WIDTH - right + 48, y, "none", ha="right")
-            continue
-        write(WIDTH - right + 48, y, f"{shown[0]}%" if percent else shown[0], ha="right")
-        if np.isfinite(low + high):
-            write(WIDTH - right + 53, y, f"({shown[1]} to {shown[2]})", color=SOFT, size=11)
-        dot = {"marker": "o", "markevery": [1], "markersize": 7, "linewidth": 1.2}
-        axes.plot(
-            [low, value, high], [y] * 3, color=row.get("colour", ACCENT), clip_on=False, **dot
-        )
+        write(4, y - 15 if stacked else y, labels[i])
+        write(split - 4, y, figures[i][0], ha="right")
+        write(split, y, figures[i][1], color=SOFT, size=11)
+        x = _numbers([row["interval"][end] for end in ("low", "value", "high")])
+        axes.plot(x, [y] * 3, color=row.get("colour", ACCENT), clip_on=False, **dot)
     if (reference := chart.get("reference")) is not None:
         axes.axvline(reference, color=SOFT, linewidth=1, linestyle=_DASHES, zorder=1)
         axes.update_datalim([(reference, 0)], updatey=False)
-    _scale(axes, "x", chart["x"])
-    axes.xaxis.set_major_locator(ticker.MaxNLocator(int(room // 46), steps=[1, 2, 2.5, 5, 10]))
+    _scale(axes, "x", chart["x"], int(room // 42))
     if percent:
         axes.set_xlim(max(0, min(axes.get_xlim()[0], 0.9)), min(axes.get_xlim()[1], 1))
-    axes.set(ylim=(bottoms[-1], 0), facecolor="none")
+    axes.set_ylim(bottoms[-1], 0)
+    axes.patch.set_visible(False)
     axes.yaxis.set_visible(False)
     axes.tick_params(labelsize=11)
-    axes.grid(axis="x", color=GRID)
+    axes.grid(axis="x")
     axes.xaxis.set_label_coords(0.5, -23 / bottoms[-1])
     return axes
 
@@ -223,13 +232,12 @@ def _confusion(chart: charts.Confusion) -> Axes:
     return axes
 
 
-_UPWARD: dict[str, Any] = {"rotation": 90, "rotation_mode": "anchor"}
-
-
 def _heat_map(chart: charts.HeatMap) -> Axes:
     genes, names = abbreviated(chart["genes"], 22), abbreviated(chart["groups"], 22)
-    sizes, width, step = np.array(list(chart["groups"].values())), 2 * WIDTH + 28, 13
-    left = width_of(genes, 11) + 10
+    sizes, left = np.array(list(chart["groups"].values())), width_of(genes, 11) + 10
+    # As narrow as the other charts, if that leaves room to name the smallest group.
+    narrow = (WIDTH - left) * sizes.min() / sizes.sum() > 14
+    width, step = (WIDTH, 21) if narrow else (2 * WIDTH + 28, 13)
     cell = (width - left - 4) / sizes.sum()
     turned = any(width_of([name]) > cell * size for name, size in zip(names, sizes, strict=True))
     top = 14 + (width_of(names) if turned else 14)
@@ -247,9 +255,9 @@ def _heat_map(chart: charts.HeatMap) -> Axes:
     axes.vlines(ends[:-1], -8 / step, len(genes), color="white", linewidth=2.5, clip_on=False)
     for name, x in zip(names, (ends - sizes / 2).tolist(), strict=True):
         axes.text(x, -11 / step, name, **(middle | _UPWARD if turned else {"ha": "center"}))
-    centre, reach, y = ends[-1] / 2, 76 / cell, len(genes) + 19 / step
+    centre, reach, y = ends[-1] / 2, 60 / cell, len(genes) + 19 / step
     key = centre - reach, centre + reach, y + 5 / step, y - 5 / step
     axes.imshow(np.linspace(-_DEVIATIONS, _DEVIATIONS, 17)[None], extent=key, **image)
-    axes.text(key[0] - 6 / cell, y, f"-{_DEVIATIONS}", ha="right", color=SOFT, **middle)
-    axes.text(key[1] + 6 / cell, y, f"+{_DEVIATIONS} standard deviations", color=SOFT, **middle)
+    axes.text(key[0] - 6 / cell, y, f"-{_DEVIATIONS} SD", ha="right", color=SOFT, **middle)
+    axes.text(key[1] + 6 / cell, y, f"+{_DEVIATIONS} SD", color=SOFT, **middle)
     return axes

@@ -1,13 +1,23 @@
-"""Users' names, cut to fit a chart."""
+"""Numbers, and users' names, cut to fit a page or a chart."""
 
 from __future__ import annotations
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import zip_longest
 
 _NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def fixed(value: float | None) -> str:
+    """Three decimals, or as many digits for a value in large or small units."""
+    if value is None or not math.isfinite(value):
+        return ""
+    if 1e-9 < abs(value) < 0.001:
+        return f"{value:.2g}"
+    return f"{value:,.{3 if abs(value) < 10 else 1 if abs(value) < 1000 else 0}f}"
 
 
 def printable(text: object) -> str:

@@ -120,7 +120,7 @@ def test_the_lower_loss_wins_and_agrees_with_full_enumeration():
 @pytest.mark.parametrize("outcome", ["classes", "continuous", "survival"])
 def test_searches_are_compared_by_every_metric_of_their_outcome(outcome):
     data = simulate.cohort(60, 80, outcome=outcome, effect=1.5)
-    results = [search(data), search(data.take(genes=np.arange(4)))]
+    results = [search(data), search(data.replace(X=data.X[::-1]))]
     for name, value in results[0].metrics.items():
         found = gemsdx.compare(results, metric=name, permutations=99, same_samples=True)
         assert (found.best[-4:], found.table.iloc[0, 0]) == ("[#1]", value)

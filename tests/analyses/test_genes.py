@@ -40,8 +40,15 @@ def test_the_top_genes_cover_every_class_though_one_stands_far_apart():
     data = cohort(n=80, genes=120, classes=4)
     data.X[data.y == "type0", 60:] += 20
     ranking, table, _ = gene_table(searched(data, normalizers="zscore", task="build"))
-    assert set(table["highest_in"][:30]) == {"type0"}
-    assert sorted(table["highest_in"][ranking.top].value_counts()) == [7, 7, 8, 8]
+    assert set(table["marks"][:30]) == {"type0"}
+    assert sorted(table["marks"][ranking.top].value_counts()) == [7, 7, 8, 8]
+
+
+def test_a_gene_that_is_low_in_one_class_marks_that_class():
+    data = cohort(n=80, classes=4)
+    data.X[data.y == "type2", 70] -= 20
+    best = gene_table(searched(data, normalizers="zscore", task="build")).table.iloc[0]
+    assert best[["gene", "marks", "level"]].tolist() == ["gene71", "type2", "low"]
 
 
 def test_a_number_ranks_genes_by_their_correlation():
@@ -49,7 +56,7 @@ def test_a_number_ranks_genes_by_their_correlation():
     r = stats.pearsonr(data.X, data.y[:, None]).statistic
     ranking = measured_ranking(searched(data, task="build"))
     assert ranking.genes.tolist() == np.argsort(-np.abs(r)).tolist()
-    assert (ranking.highest == (r[ranking.genes] < 0)).all()
+    assert (ranking.marks == (r[ranking.genes] < 0)).all()
 
 
 def test_survival_ranks_genes_by_their_cox_score():
@@ -59,4 +66,4 @@ def test_survival_ranks_genes_by_their_cox_score():
     score = sum(z[i] - z[data.y >= data.y[i]].mean(axis=0) for i in np.flatnonzero(data.events))
     ranking = measured_ranking(searched(data, task="build"))
     assert ranking.genes.tolist() == np.argsort(-np.abs(score)).tolist()
-    assert (ranking.highest == (score[ranking.genes] < 0)).all()
+    assert (ranking.marks == (score[ranking.genes] < 0)).all()

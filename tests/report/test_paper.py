@@ -10,6 +10,8 @@ import gemsdx
 from gemsdx.report import paper, paper_contents
 from support import cohort
 
+pytestmark = pytest.mark.filterwarnings("ignore:The default load_merged_cells")
+
 
 def sheets(folder):
     return pd.read_excel(folder / paper.WORKBOOK, None, engine="calamine")

@@ -153,9 +153,9 @@ def test_a_model_that_was_only_built_shows_no_estimate():
         (
             "survival",
             "probabilities",
-            ["Kaplan-Meier", "At risk", "Hazard ratio", "earlier events"],
+            ["Kaplan-Meier", "At risk", "Hazard ratio", "early events"],
         ),
-        ("continuous", "intervals", ["Observed against predicted", "R²", "higher values"]),
+        ("continuous", "intervals", ["Observed against predicted", "R²", "high values"]),
     ],
 )
 def test_a_prognosis_has_its_own_sections_and_no_word_of_classes(outcome, own, phrases):

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gemsdx.analyses.findings import Findings
-from gemsdx.arrays import Floats, Ints, Labels
+from gemsdx.arrays import Bools, Floats, Ints, Labels
 from gemsdx.contracts.training import TrainingSet
 from gemsdx.data.dataset import Dataset
 from gemsdx.engine import pipeline
@@ -20,15 +20,13 @@ TOP = 30
 # More folds than this no longer move a share that is shown to the nearest percent or two.
 _FOLDS = 100
 # What a gene's high values go with, for an outcome without classes: rising with it comes first.
-_SIDES = {
-    "continuous": ["higher values", "lower values"],
-    "survival": ["earlier events", "later events"],
-}
+_SIDES = {"continuous": ["high values", "low values"], "survival": ["early events", "late events"]}
 
 
 class Ranking(NamedTuple):
-    """The features that a classifier uses, best first, with the class that each is `highest` in.
+    """The features that a classifier uses, best first.
 
+    Each `marks` the class in which it stands out most, by being `raised` or lowered.
     Without `own_order` the selector gave none, and they are ranked by the share of their variance
     that the outcome explains. `top` are the places of the top ones, and `values` are theirs.
     `genes` are their columns in the dataset, unless a step made other features of the genes.
@@ -37,7 +35,8 @@ class Ranking(NamedTuple):
     names: Labels
     genes: Ints | None
     own_order: bool
-    highest: Ints
+    marks: Ints
+    raised: Bools
     top: Ints
     values: Floats
 
@@ -45,8 +44,8 @@ class Ranking(NamedTuple):
 class GeneTable(NamedTuple):
     """A row for each feature of the final `ranking`, and then for every other measured gene.
 
-    Its columns are gene, rank, highest_in, and over the `folds` the median_rank and the shares that
-    kept it and had it in their top.
+    Its columns are gene, rank, marks, level (high or low), and over the `folds` the median_rank
+    and the shares that kept it and had it in their top.
     """
 
     ranking: Ranking
@@ -54,17 +53,22 @@ class GeneTable(NamedTuple):
     folds: int
 
 
-def _association(train: TrainingSet) -> tuple[Floats, Ints]:
-    """For each feature, the share of its variance that the outcome explains, and its direction."""
+def _association(train: TrainingSet) -> tuple[Floats, Ints, Bools]:
+    """For each feature: the share of its variance that the outcome explains, and `Ranking.marks`
+    and `raised`."""
     if train.target is None:
-        between, within = train.sums_of_squares
-        highest = train.samples.classes[train.moments.means.argmax(axis=0)]
-        return between / np.where(between > 0, between + within, 1), highest
+        (between, within), (counts, means, _) = train.sums_of_squares, train.moments
+        # Each class against the rest. Of two classes, each is the other's rest: take the higher.
+        gaps = (means - train.mean) * np.sqrt(counts / np.maximum(train.n - counts, 1))[:, None]
+        marks = (np.abs(gaps) if len(counts) > 2 else gaps).argmax(axis=0)
+        raised = gaps[marks, np.arange(train.n_genes)] >= 0
+        explained = between / np.where(between > 0, between + within, 1)
+        return explained, train.samples.classes[marks], raised
     outcome = train.target if train.events is None else _excess_events(train.target, train.events)
     outcome = (outcome - outcome.mean()) / (outcome.std() or 1) / train.n
     covariance = np.concatenate([outcome @ block[: train.n] for _, block in train.blocks()])
     correlation = covariance / np.where(train.deviation > 1e-12, train.deviation, np.inf)
-    return correlation**2, (correlation < 0).astype(np.intp)
+    return correlation**2, (correlation < 0).astype(np.intp), np.ones(train.n_genes, bool)
 
 
 def _excess_events(times: Floats, events: Labels) -> Floats:
@@ -75,16 +79,18 @@ def _excess_events(times: Floats, events: Labels) -> Floats:
 
 
 def _ranked(train: TrainingSet, ordered: bool) -> Ranking:
-    strength, highest = _association(train)
+    strength, marks, raised = _association(train)
     order = np.arange(train.n_genes) if ordered else np.argsort(-strength, kind="stable")
-    highest = highest[order]
-    # The classes take turns, or one that stands far apart would supply nearly all.
+    marks, raised = marks[order], raised[order]
+    # The classes take turns, or one that stands far apart would supply nearly all. Each begins
+    # with its best raised gene.
     turns = np.empty(len(order), np.intp)
-    for own in (highest == code for code in np.unique(highest)):
+    for own in (marks == code for code in np.unique(marks)):
         turns[own] = np.arange(np.count_nonzero(own))
+        turns[np.flatnonzero(own & raised)[:1]] = -1
     top = np.sort(turns.argsort(kind="stable")[: max(TOP, 2 * train.n_classes)])
-    features = train.features.take(order)
-    return Ranking(features.names, features.genes, ordered, highest, top, train.take(order[top]).X)
+    features, values = train.features.take(order), train.take(order[top]).X
+    return Ranking(features.names, features.genes, ordered, marks, raised, top, values)
 
 
 def rank(plan: Plan, task: tuple[Ints, int]) -> Ranking:
@@ -127,12 +133,13 @@ def gene_table(findings: Findings) -> GeneTable:
 
 def _gene_table(findings: Findings) -> GeneTable:
     plan, data, final = findings.plan, findings.data, final_ranking(findings)
-    names, highest = pd.Index(final.names, object), final.highest
+    names, marks, raised = pd.Index(final.names, object), final.marks, final.raised
     if final.genes is None or len(final.genes) < len(data.genes):
         measured = measured_ranking(findings)
         others = names.get_indexer(pd.Index(measured.names, object)) < 0
         names = names.append(pd.Index(measured.names[others], object))
-        highest = np.append(highest, measured.highest[others])
+        marks = np.append(marks, measured.marks[others])
+        raised = np.append(raised, measured.raised[others])
     tasks = [(each.fold.train, each.choice.configuration) for each in findings.folds]
     if len(tasks) < 2:
         tasks = [(train, findings.final.configuration) for train, _ in plan.layout.choosing[0]]
@@ -152,7 +159,8 @@ def _gene_table(findings: Findings) -> GeneTable:
     columns = {
         "gene": names,
         "rank": np.where(place <= len(final.names), place, np.nan),
-        "highest_in": np.array(_SIDES.get(data.outcome) or list(map(str, data.classes)))[highest],
+        "marks": np.array(_SIDES.get(data.outcome) or list(map(str, data.classes)))[marks],
+        "level": np.where(raised, "high", "low"),
         "median_rank": np.where(np.isfinite(median), median, np.nan),
         "kept": np.isfinite(ranks[:, :-1]).mean(axis=0),
         "top": tops[:-1] / len(tasks),

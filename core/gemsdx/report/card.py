@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-import gemsdx
 from gemsdx.analyses.findings import Findings
 from gemsdx.data.vocabulary import count
 from gemsdx.engine.plan import label
@@ -12,6 +11,7 @@ from gemsdx.errors import listed
 from gemsdx.report import cautions, markdown, methods
 from gemsdx.report.formula import Formula, tabulated
 from gemsdx.report.outcomes import VIEWS
+from gemsdx.version import __version__
 
 
 def model_card(result: Findings, name: str | None = None, formula: Formula | None = None) -> str:
@@ -28,7 +28,7 @@ def model_card(result: Findings, name: str | None = None, formula: Formula | Non
 
     Examples
     --------
-    >>> import gemsdx
+    >>> from gemsdx.version import __version__
     >>> from gemsdx.report import model_card
     >>> from gemsdx.simulate import cohort
     >>> model_card(gemsdx.search(cohort(40, 50)), "tumours").splitlines()[0]
@@ -91,4 +91,4 @@ def _training(result: Findings) -> Iterator[str]:
         yield f"Trained on {trained:,} of the samples; the others were the test set."
     if site := data.provenance.site:
         yield f"Adapted to the lab that measured {site.samples:,} of the samples."
-    yield f"Data digest {data.digest[:16]}, seed {result.study.seed}, gemsdx {gemsdx.__version__}."
+    yield f"Data digest {data.digest[:16]}, seed {result.study.seed}, gemsdx {__version__}."

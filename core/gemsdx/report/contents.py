@@ -7,7 +7,6 @@ from typing import Any
 
 import pandas as pd
 
-import gemsdx
 from gemsdx.analyses import alternatives, genes
 from gemsdx.analyses.enrichment import Enrichment, enrichment_of
 from gemsdx.analyses.findings import Findings
@@ -20,6 +19,7 @@ from gemsdx.report.outcomes import VIEWS
 from gemsdx.report.outcomes.view import Table, from_frame, with_ends
 from gemsdx.report.paper import Manuscript
 from gemsdx.report.plots import Plots
+from gemsdx.version import __version__
 
 # The checklist's items to which a run knows only a part of the answer.
 _PARTIAL = ("1", "4", "5a", "7", "8a", "9a", "10", "12e", "18f", "20a", "23a", "26", "27b")
@@ -63,7 +63,6 @@ def _tables(
     means = genes.group_means(result.data, result.plan.layout.final).round(4).add_prefix("mean in ")
     headings = {
         "rank": "rank in the model",
-        "highest_in": VIEWS[result.data.outcome].direction.lower(),
         "median_rank": f"median rank in {found.folds} folds",
         "kept": "stability: share of folds that kept it",
         "top": f"stability: share of folds with it in the top {len(found.ranking.top)}",
@@ -127,7 +126,7 @@ def _answers(result: Findings, has_formula: bool) -> Iterator[tuple[str, list[st
     yield "15", [f"It gives {view.answer}.", *assessment.methods]
     yield (
         "18f",
-        [f"The analysis used gemsdx {gemsdx.__version__}. The run's study.toml repeats it."],
+        [f"The analysis used gemsdx {__version__}. The run's study.toml repeats it."],
     )
     yield "20a", [had]
     yield "26", cautions.anonymous(result)

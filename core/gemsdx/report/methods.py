@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-import gemsdx
 from gemsdx.analyses.enrichment import FEWEST_GENES, Enrichment
 from gemsdx.analyses.findings import Findings
 from gemsdx.analyses.panel import Panel
@@ -19,6 +18,7 @@ from gemsdx.engine.plan import Plan, label
 from gemsdx.errors import listed
 from gemsdx.report.cautions import untrained
 from gemsdx.report.outcomes import VIEWS
+from gemsdx.version import __version__
 
 _UNITS = {"counts": ", as read counts", "linear": ", on a linear scale", "log": ", on a log scale"}
 
@@ -75,7 +75,7 @@ def _data(result: Findings) -> Iterator[str]:
         origin += f" in {count(len(np.unique(data.cohorts)), 'cohort')}"
     yield (
         f"Expression of {count(len(data.genes), 'gene')} in {len(data.X):,} samples{origin} was "
-        f"analysed with gemsdx {gemsdx.__version__} (seed {result.study.seed}). There were "
+        f"analysed with gemsdx {__version__} (seed {result.study.seed}). There were "
         f"{VIEWS[data.outcome].described(data)}."
     )
     yield from untrained(result)

@@ -10,9 +10,9 @@ from urllib.parse import quote
 import jinja2
 from markupsafe import Markup
 
-import gemsdx
 from gemsdx.errors import Remedy, listed, parts
-from gemsdx.report.plotting.labels import fixed
+from gemsdx.report.plotting.labels import abbreviated, fixed
+from gemsdx.version import __version__
 
 _NOT_YET_STORED = '<p class="quiet" id="stored"></p>'
 _SECTION = Markup('<section id="{}"><h2>{}</h2>\n{}</section>\n')
@@ -33,12 +33,6 @@ def stamped(page: str, run_id: str, model: str | None = None, note: str | None =
     if note:
         stamp += Markup('\n<p id="note">{}</p>').format(note)
     return page.replace(_NOT_YET_STORED, str(stamp), 1)
-
-
-def adapted_card(*given: Any) -> str:  # TEMPORARY
-    from gemsdx.report import markdown
-
-    return markdown.adapted_card(*given)
 
 
 class Sections:
@@ -81,12 +75,13 @@ def _environment(package: str) -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals["version"] = gemsdx.__version__
+    environment.globals["version"] = __version__
     environment.filters.update(
         ncbi=lambda gene: f"https://www.ncbi.nlm.nih.gov/gene/?term={quote(str(gene), safe='')}",
         thousands="{:,}".format,
         percent=lambda share: f"{share:.1%}" if fixed(share) else "",
         fixed=fixed,
+        abbreviated=abbreviated,
         probability=probability,
         listed=listed,
         worded=worded,

@@ -93,7 +93,7 @@ def _cohorts(findings: Findings) -> Plot | None:
     if (found := findings.cohorts) is None:
         return None
     metric, kind = found.metric, found.kind
-    rows = [Row(label=f"Each {kind}, left out" if found.within else f"Each {kind}")]
+    rows = [Row(label=f"Each {kind}")]
     for one in found.each:
         own = one.intervals.get(metric, UNDEFINED)
         rows.append({"label": f"{one.name} ({one.samples:,})", "interval": own})
@@ -121,7 +121,7 @@ def _heat_map(findings: Findings) -> Plot | None:
     drawn = {
         name: own[np.arange(0, len(own), step).astype(np.intp)] for name, own in groups.items()
     }
-    order = ranking.highest[ranking.top].argsort(kind="stable")
+    order = np.lexsort((~ranking.raised[ranking.top], ranking.marks[ranking.top]))
     z = genes.standardized_top(findings)[np.ix_(order, np.concatenate(list(drawn.values())))]
     some = "an even sample of " if step > 1 else ""
     rising = "" if findings.data.outcome == "classes" else ", in rising order of the outcome"

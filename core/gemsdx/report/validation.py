@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-import gemsdx
 from gemsdx.arrays import Floats
 from gemsdx.errors import listed
 from gemsdx.plain import plain
@@ -22,6 +21,7 @@ from gemsdx.report.plots import metric_axis
 from gemsdx.report.plotting import charts
 from gemsdx.report.plotting.charts import ACCENT, CONTRAST, Axis, Layer, Row
 from gemsdx.report.plotting.plot import Plot
+from gemsdx.version import __version__
 
 # More dots than this add only bytes.
 _DOTS = 1000
@@ -48,7 +48,7 @@ def files(
     samples = from_frame(pd.DataFrame(rows))
     tested = f"{len(evaluation.rows):,} samples of the cohort {cohort}"
     methods = (
-        f"The model {model} was applied unchanged to {tested}, with gemsdx {gemsdx.__version__}. "
+        f"The model {model} was applied unchanged to {tested}, with gemsdx {__version__}. "
         "Every sample counts in the metrics, whether or not it was called. The 95% intervals "
         "resample patients."
     )

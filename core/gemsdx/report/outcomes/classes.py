@@ -35,7 +35,6 @@ _WORST_CURVES = 4
 class Classes(View):
     kind = "diagnostic model"
     main = ("confusion", "roc")
-    direction = "Highest in"
     answer = (
         "a prediction, probabilities, the plausible diagnoses and a status. Act only on 'called'; "
         "'ambiguous' and 'unfamiliar' are no-calls. A diagnosis that it never saw may still be "
@@ -142,12 +141,11 @@ def _confusion(evaluation: Evaluation) -> Plot:
 
 def _by_class(evaluation: Evaluation) -> Plot:
     rows: list[Row] = []
-    names = abbreviated(evaluation.by_class, 50)
     for metric in ("sensitivity", "specificity"):
         rows.append({"label": metric.title()})
-        for label, (name, own) in zip(names, evaluation.by_class.items(), strict=True):
+        for name, own in evaluation.by_class.items():
             colour = CONTRAST if name in evaluation.missed else ACCENT
-            rows.append({"label": label, "interval": own.get(metric, UNDEFINED), "colour": colour})
+            rows.append({"label": name, "interval": own.get(metric, UNDEFINED), "colour": colour})
     missed = " Orange classes are mostly missed." if evaluation.missed else ""
     return Plot(
         "Sensitivity and specificity by class",
@@ -217,7 +215,7 @@ def _decision_curve(evaluation: Evaluation) -> Plot:
     curve = evaluation.decision_curve
     x, top = curve["threshold"], max(*curve["model"], *curve["all"], 0.01)
     layers = [
-        Layer(mark="line", x=x, y=curve["model"], colour=ACCENT, name="Follow the model"),
+        Layer(mark="line", x=x, y=curve["model"], colour=ACCENT, name="The model"),
         Layer(mark="thin", x=x, y=curve["all"], colour=CONTRAST, name="Treat all"),
     ]
     benefit = Axis(label="Net benefit", limits=(-0.15 * top, 1.1 * top))

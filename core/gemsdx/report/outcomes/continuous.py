@@ -17,7 +17,6 @@ from gemsdx.report.plotting.plot import Plot
 class Continuous(View):
     kind = "prediction model"
     main = ("predicted",)
-    direction = "Goes with"
     answer = (
         "a prediction, the low and the high end of its interval, and a status. Act only on "
         "'called'; 'unfamiliar' is a no-call"

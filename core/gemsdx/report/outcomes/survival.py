@@ -19,7 +19,6 @@ _BETWEEN = "#7a6fb0"
 class Survival(View):
     kind = "prognostic model"
     main = ("kaplan_meier", "calibration")
-    direction = "Goes with"
     answer = (
         "a risk (higher is sooner), a risk group, the chance of being event-free at set times, "
         "and a status. Act only on 'called'; 'unfamiliar' is a no-call"
@@ -39,7 +38,7 @@ class Survival(View):
         titles = {"c_index": "Concordance", "time_auc": "AUC over time", "brier": "Brier score"}
         yield from tiles_of(evaluation.intervals, **titles)
         if evaluation.hazard_ratio:
-            yield Tile("Hazard ratio, high to low", evaluation.hazard_ratio["ratio"], False)
+            yield Tile("Hazard ratio", evaluation.hazard_ratio["ratio"], False)
         yield Tile("Samples called", evaluation.calling["called"], True)
 
     def plots(self, evaluation: Evaluation) -> Iterator[tuple[str, Plot]]:

@@ -28,15 +28,11 @@ class Tile(NamedTuple):
 
 
 class View:
-    """`kind` names its models, `main` its foremost plots, and `answer` what a patient gets.
-
-    `direction` heads the column that says what a gene's high values go with.
-    """
+    """`kind` names its models, `main` its foremost plots, and `answer` what a patient gets."""
 
     kind: str
     main: tuple[str, ...]
     answer: str
-    direction: str
 
     def described(self, data: Dataset) -> str:
         """The outcome of a cohort in a few words, with nothing about a single sample."""

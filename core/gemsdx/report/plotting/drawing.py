@@ -110,7 +110,7 @@ def _curves(chart: charts.Curves) -> Axes:
     if "level" in chart:
         keys.append(axes.axhline(chart["level"][1], color=INK, **guide))
         axes.update_datalim([(1, chart["level"][1])], updatex=False)
-    _scale(axes, "x", chart["x"])
+    _scale(axes, "x", chart["x"], 7 if at_risk else 5)
     _scale(axes, "y", chart["y"])
     if chart.get("diagonal"):
         # Many points, since it bends if only one axis is logarithmic.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from itertools import zip_longest
 
@@ -12,12 +12,13 @@ _NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def fixed(value: float | None) -> str:
-    """Three decimals, or as many digits for a value in large or small units."""
+    """Three decimals for a share, and about three digits for a value in other units."""
     if value is None or not math.isfinite(value):
         return ""
     if 1e-9 < abs(value) < 0.001:
         return f"{value:.2g}"
-    return f"{value:,.{3 if abs(value) < 10 else 1 if abs(value) < 1000 else 0}f}"
+    decimals = 3 - sum(abs(value) > limit for limit in (1.0005, 10, 1000))
+    return f"{value:,.{decimals}f}"
 
 
 def printable(text: object) -> str:
@@ -28,27 +29,23 @@ def printable(text: object) -> str:
 def abbreviated(names: Iterable[object], length: int = 28) -> list[str]:
     """Long names lose their middle, unless that is where they differ. No two become one."""
     whole = [printable(name) for name in names]
-    alike = defaultdict(set)
-    for name in whole:
-        alike[_without_middle(name, length)].add(name)
-    short = {}
-    for cut, group in alike.items():
-        if len(group) == 1:
-            short |= dict.fromkeys(group, cut)
-            continue
-        parted = next(i for i, letters in enumerate(zip_longest(*group)) if len(set(letters)) > 1)
-        short |= {name: _around(name, parted, length) for name in group}
-    taken = list(short.values())
-    return [short[name] if taken.count(short[name]) == 1 else name for name in whole]
+    short = {name: _cut(name, set(whole) - {name}, length) for name in whole}
+    taken = Counter(short.values())
+    return [short[name] if taken[short[name]] == 1 else name for name in whole]
 
 
-def _without_middle(name: str, length: int) -> str:
-    return name if len(name) <= length else f"{name[: length // 2]}…{name[1 - length // 2 :]}"
-
-
-def _around(name: str, place: int, length: int) -> str:
-    """The beginning of a name, and the stretch that holds `place`."""
+def _cut(name: str, others: set[str], length: int) -> str:
+    if len(name) <= length:
+        return name
+    same_ending = [other for other in others if other.endswith(name[-length // 4 :])]
+    parted = max((_shared_start(name, other) for other in same_ending), default=0)
+    if parted < length // 2 - 2:
+        return f"{name[: length // 2]}…{name[1 - length // 2 :]}"
     head = length // 3
-    start = max(head, place - length // 5)
+    start = max(head, parted - length // 5)
     end = start + length - head - 2
     return f"{name[:head]}…{name[start:end]}{'…' if end < len(name) else ''}"
+
+
+def _shared_start(one: str, two: str) -> int:
+    return next(place for place, (a, b) in enumerate(zip_longest(one, two)) if a != b)

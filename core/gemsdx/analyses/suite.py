@@ -1,3 +1,0 @@
-"""TEMPORARY: until gemsdx/__init__.py names report.sensitivity."""
-
-from gemsdx.report.sensitivity import sensitivity as sensitivity

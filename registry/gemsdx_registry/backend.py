@@ -112,8 +112,8 @@ def adapt(model: Any, reference: Any, **options: Any) -> Adaptation:
     return adapting.adapt(model, reference, **options)
 
 
-def paper(reference: str, folder: str | Path) -> Any:
+def paper(reference: str, folder: str | Path) -> list[Path]:
     """Write a stored run's figures, tables and checklist into a folder."""
     from gemsdx_registry import analyses
 
-    return analyses.paper(reference, Path(folder))
+    return analyses.paper(reference, folder)

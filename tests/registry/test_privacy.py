@@ -27,26 +27,50 @@ def numbers(value):
 
 
 @pytest.mark.parametrize("outcome", ["classes", "continuous", "survival"])
-def test_an_export_holds_nothing_of_a_single_sample(home, files, gems, tmp_path, outcome):
-    data = simulate.cohort(60, 80, outcome=outcome, seed=2, effect=3)
+def test_each_outcome_is_stored_and_exported_with_no_single_sample(home, gems, tmp_path, outcome):
+    cohort = simulate.cohort(100, 40, outcome=outcome, seed=2, effect=3)
+    data, new = cohort.take(range(60)), cohort.take(range(60, 100))
     X, y = data.X.copy(), data.y.copy()
     X[1], y[1] = X[2] + 1e-3, y[2]  # Checks name copies, and samples with a wrong label.
     y[0] = next(each for each in y if each != y[0])
     data = data.replace(X=X, y=y, samples=[f"PRIVATE{i}" for i in range(60)])
-    command, study = f"gems run {files} --exclude PRIVATE99", LINEAR.replace(repeats=3)
+    command, study = f"gems run {tmp_path} --exclude PRIVATE99", LINEAR.replace(repeats=3)
     result = gemsdx.run(data, study, name="shared", command=command, note="About PRIVATE7")
-    assert "PRIVATE" in " ".join(
-        [*result.data.notes, *(c.message for c in result.assessment.checks)]
+    assert any("PRIVATE" in check.message for check in result.assessment.checks)
+    assert result.warnings == []
+
+    headline, listed = result.assessment.headline, runs.list_runs()[0].outline()
+    assert (listed["outcome"], listed["note"]) == (outcome, "About PRIVATE7")
+    assert [listed["estimate"][k] for k in ("value", "low", "high")] == pytest.approx(
+        result.assessment.intervals[headline]
     )
+    report = runs.get(result.run_id).text(record.REPORT)
+    assert all(part in report for part in (result.run_id, "shared/1", "About PRIVATE7"))
+    assert next(home.rglob(f"{result.run_id}/*/figures/*")).read_bytes().startswith(b"\x89PNG")
+
+    known = ["--target", "class" if outcome == "classes" else "value"]
+    if outcome == "survival":
+        known = ["--time", "time", "--event", "event"]
+    (tmp_path / "new.tsv").write_bytes(simulate.to_tsv(new))
+    (tmp_path / "PRIVATE.tsv").write_bytes(simulate.to_tsv(new.take(range(3))))
+    for table in ("PRIVATE.tsv", "new.tsv"):
+        gems("predict", "shared", table, *known)
+    assert f"called; {headline} " in gems("models", "show", "shared")
+    assert "On new.tsv (40)" in gems("models", "promote", "shared/1")
+    assert gems("models", "monitor", "shared", "--json")["weeks"][0]["samples"] == 43
+
     gems("models", "export", "shared", "out")
+    assert "new.tsv" in (tmp_path / "out" / record.CARD).read_text()
     model_folder = home / "artifacts" / "models" / versions.resolve("shared").model_id
     for folder in (tmp_path / "out", model_folder):
         assert b"PRIVATE" not in everything(folder)
-        assert bytes(files) not in everything(folder)
+        assert bytes(tmp_path) not in everything(folder)
         assert not list(folder.rglob("recognition*"))
     told = set(numbers(json.loads((tmp_path / "out" / record.SUMMARY).read_text())))
     own = {*X.ravel().tolist(), *(y.tolist() if outcome != "classes" else ())}
     assert not {each for each in told & own if each % 1}
+    gems("models", "import", "out")
+    assert headline in gems("models", "compare", "shared/1", "shared/2", "new.tsv", *known)
 
 
 def test_a_model_that_holds_samples_leaves_only_on_request(home, files, gems, tmp_path):

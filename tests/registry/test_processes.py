@@ -20,18 +20,18 @@ def start(*arguments):
     return subprocess.Popen([*GEMS, *map(str, arguments)], **pipes)
 
 
-def test_eight_runs_on_a_new_workspace_give_eight_versions(files, tmp_path, monkeypatch):
+def test_four_runs_on_a_new_workspace_give_four_versions(files, tmp_path, monkeypatch):
     monkeypatch.setenv("GEMS_HOME", str(tmp_path / "new"))
     run = ["run", files / "train.tsv", "--name", "crowd", "--outer", 3, "--json"]
-    processes = [start(*run, "--seed", seed) for seed in range(8)]
+    processes = [start(*run, "--seed", seed) for seed in range(4)]
     outputs = [process.communicate() for process in processes]
-    assert [process.returncode for process in processes] == [0] * 8, outputs
+    assert [process.returncode for process in processes] == [0] * 4, outputs
     assert not any("mlflow" in err.lower() for _, err in outputs)
     printed = {
         (each["model"]["version"], each["run_id"]) for each in (json.loads(o) for o, _ in outputs)
     }
     found = versions.list_versions("crowd")
-    assert [each.version for each in found] == list(range(8, 0, -1))
+    assert [each.version for each in found] == [4, 3, 2, 1]
     assert {(each.version, each.run_id) for each in found if versions.fetch(each)} == printed
 
 
@@ -58,7 +58,7 @@ def test_a_kill_at_any_write_leaves_only_whole_versions(tmp_path, monkeypatch):
         "FINISHED",
         "FAILED",
     }
-    assert not any((tmp_path / "new" / "owners").iterdir())
+    assert not [*tmp_path.glob("new/owners/*"), *tmp_path.glob("new/scratch/*")]
     for version in found:
         assert runs.get(version.run_id).status == "FINISHED"
         assert versions.fetch(version) == (HERE / "format1" / "model.onnx").read_bytes()

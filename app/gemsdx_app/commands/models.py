@@ -221,7 +221,7 @@ def monitor(
 
 
 @command.command()
-@with_data_options("folds", "batch", "covariates", "drop_absent")
+@with_data_options("folds", "batch", "covariates", "drop_absent", "clinical", "outcome", "pool")
 def compare(
     first: Model,
     second: Model,
@@ -229,9 +229,9 @@ def compare(
     data_options: DataOptions,
     json: console.Json = False,
 ) -> None:
-    """Apply two versions to one cohort. With --target or --labels, say which does better."""
+    """Apply two versions to one cohort. Given its known outcomes, say which does better."""
     from gemsdx_registry import versions
-    from gemsdx_registry.runtime import head_to_head
+    from gemsdx_registry.runtime import answers, head_to_head
 
     chosen = map(versions.resolve, (first, second))
     models = [versions.load_version(each, counted=False) for each in chosen]
@@ -239,43 +239,32 @@ def compare(
     for model, table in zip(models, tables, strict=True):
         for note in model.notes(table.genes):
             console.paragraph(note, indent=f"Note on {model}: ", err=True)
-    found = head_to_head.compare(
-        models, tables, judge=bool(data_options.keys() & {"target", "labels"})
-    )
+    found = head_to_head.compare(models, tables, judge=answers.wants_validation(data_options))
     if json:
         console.print_json(found)
     else:
-        _show_contrast(found)
+        _show_comparison(found)
 
 
-def _show_contrast(found: dict[str, Any]) -> None:
-    names = found["models"]
-    console.say(
-        f"{names[0]} and {names[1]} give the same diagnosis to {found['agreement']:.1%} of "
-        f"{found['samples']:,} samples."
-    )
-    if rows := [
-        [row["sample"], *map("{} ({})".format, row["predictions"], row["statuses"])]
-        for row in found["differing"]
-    ]:
+def _show_comparison(found: dict[str, Any]) -> None:
+    from gemsdx_registry.versions.validating import figure
+
+    names, (agreement, *verdict) = found["models"], found["sentences"]
+    console.paragraph(agreement)
+    if rows := [[row["sample"], *row["results"]] for row in found["differing"]]:
         console.say()
         console.table(["sample", *names], rows, indent="  ")
     if "metrics" not in found:
-        console.say("\nTo learn which does better, name the known diagnoses with --target.")
+        console.say(
+            "\nTo learn which does better, name the known outcomes with --target or --time."
+        )
         return
     console.say(f"\nOn {found['judged']:,} samples new to both, with 95% intervals")
     first, second = found["metrics"]
-    stated = "{value:.3f} ({low:.3f} to {high:.3f})".format_map
-    rows = [[name, stated(first[name]), stated(second[name])] for name in first if name in second]
+    rows = [[name, figure(first[name]), figure(second[name])] for name in first if name in second]
     console.table(["metric", *names], rows, indent="  ")
-    wins, p_value = found["better_for"], found["p_value"]
-    verdict = f"{names[wins[1] > wins[0]]} is better" if p_value < 0.05 else "that may be chance"
-    console.paragraph(
-        f"Patients diagnosed better by {names[0]}: {wins[0]}; by {names[1]}: {wins[1]}. "
-        f"By the sign test, {verdict} (p = {p_value:.2g})."
-    )
-    if left := found["left_out"]:
-        console.paragraph(f"Left out as trained on, or of no class known to both: {listed(left)}.")
+    for sentence in verdict:
+        console.paragraph(sentence)
 
 
 command.command("formula")(formula.command)

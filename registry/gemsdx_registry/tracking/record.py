@@ -27,9 +27,6 @@ MODEL = "model"
 # Each is NAME.json, in the layout that `mlflow.load_table` reads and MLflow's UI shows.
 TABLES = ("predictions", "by_classifier", "choices", "configurations", "genes")
 
-# The metric that leads an outcome's figures.
-HEADLINES = {"classes": "accuracy", "continuous": "r2", "survival": "c-index"}
-
 FORMAT_TAG = "gemsdx.format"
 CHECKSUM_TAG = "gemsdx.sha256"
 

@@ -38,7 +38,7 @@ def log_validation(version: Version, validation: Validation, data: Dataset) -> s
                 "data.digest": data.digest,
                 "samples": validation.samples,
                 "outcome": data.outcome,
-                "headline": record.HEADLINES[data.outcome],
+                "headline": validation.evaluation.headline,
                 "overlap_checked": validation.overlap_checked,
                 _BETTER: validation.better_than_chance,
             },
@@ -93,10 +93,14 @@ def outline(run: runs.Run) -> dict[str, Any]:
 
 def stated(estimate: dict[str, Any]) -> str:
     """An estimate in words: `accuracy 0.917 (0.744 to 0.989)`."""
-    figure = "{metric} {value:.3f}".format_map(estimate)
-    if None in (estimate["low"], estimate["high"]):
-        return figure
-    return figure + " ({low:.3f} to {high:.3f})".format_map(estimate)
+    return f"{estimate['metric']} {figure(estimate)}"
+
+
+def figure(interval: dict[str, Any]) -> str:
+    """A value with the ends of its interval, if they are known."""
+    if None in (interval["low"], interval["high"]):
+        return f"{interval['value']:.3f}"
+    return "{value:.3f} ({low:.3f} to {high:.3f})".format_map(interval)
 
 
 def on_card(card: str, outlines: list[dict[str, Any]]) -> str:

@@ -114,7 +114,7 @@ class Formula:
         else:
             yield (
                 f"The score is the prediction. Its interval runs from {head['below']:.6g} below it "
-                f"to {head['above']:.6g} above it."
+                f"to {head['above']:.6g} above it. The model widens it if genes are missing."
             )
 
     def to_dict(self) -> dict[str, Any]:

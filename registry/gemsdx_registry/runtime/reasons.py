@@ -53,17 +53,29 @@ def _doubt(graph: Graph, sample: Floats, plausible: Floats, undecided: bool) -> 
 
 
 def _slip(graph: Graph, sample: Floats, novelty: float) -> str | None:
-    """The mistake whose undoing makes the sample familiar, if there is one."""
+    """The mistake that best explains the sample's values, if undoing it makes them familiar."""
     if novelty <= _FAR:
         return None
-    genes = len(graph.genes)
+    genes, clinical = np.split(sample, [len(graph.genes)])
     with np.errstate(all="ignore"):
-        guesses = list(_undone(graph, sample[:genes]))
-    if not guesses:
-        return None
-    mended = np.array([np.concatenate([values, sample[genes:]]) for _, values in guesses])
-    left = np.nan_to_num(graph.run(mended)["novelty"], nan=np.inf)
-    return guesses[left.argmin()][0] if left.min() < _NEAR else None
+        guesses = list(_undone(graph, genes))
+        if not guesses:
+            return None
+        likeliest, _ = min(guesses, key=lambda guess: _misfit(graph, guess[1]))
+    mended = [np.append(values, clinical) for text, values in guesses if text == likeliest]
+    return likeliest if (graph.run(np.array(mended))["novelty"] < _NEAR).any() else None
+
+
+def _misfit(graph: Graph, sample: Floats) -> float:
+    """How far a sample's genes are from varying as much as usual, and from their usual level.
+
+    The level counts less, since a sample's depth changes it.
+    """
+    seen = np.flatnonzero(~np.isnan(sample))
+    values, centre, variance = sample[seen], graph.centre[seen], np.mean(graph.spread[seen] ** 2)
+    level = np.log(np.mean(values**2) / (np.mean(centre**2) + variance))
+    variation = np.log(values.var() / (centre.var() + variance)) - level
+    return float(np.nan_to_num(abs(variation) + abs(level) / 4, nan=np.inf))
 
 
 def _undone(graph: Graph, sample: Floats) -> Iterator[tuple[str, Floats]]:
@@ -71,7 +83,7 @@ def _undone(graph: Graph, sample: Floats) -> Iterator[tuple[str, Floats]]:
     centre, spread = graph.centre[: len(sample)], graph.spread[: len(sample)]
     seen = ~np.isnan(sample)
     size, usual = _size(sample[seen]), _size(np.hypot(centre, spread)[seen])
-    if size < min(usual, _LARGEST_LOG):
+    if size < _LARGEST_LOG:
         for base in (2.0, np.e, 10.0):
             yield _LOGARITHMS, base**sample
         yield _LOGARITHMS, 2**sample - 1

@@ -47,7 +47,15 @@ def sketch(data: Dataset, rows: Ints, genes: Sequence[str]) -> bytes | None:
     """
     own = np.flatnonzero(np.isin(data.genes, genes))
     choices = [own] if len(own) == len(data.genes) else [np.arange(len(data.genes)), own]
-    parts = [part for columns in choices if (part := _sketch(data, rows, columns))]
+    return _file([part for columns in choices if (part := _sketch(data, rows, columns))])
+
+
+def joined(*sketches: bytes | None) -> bytes | None:
+    """One file that recognises the samples of several."""
+    return _file([part for each in sketches if each for part in json.loads(each)["sketches"]])
+
+
+def _file(parts: list[dict[str, Any]]) -> bytes | None:
     return json.dumps({"format": 1, "sketches": parts}).encode() if parts else None
 
 

@@ -72,7 +72,15 @@ class Validation:
         if not self.samples:
             return ["No sample is both new to the model and fit to judge it: nothing is validated."]
         first, *others = self.evaluation.sentences
-        return [f"External validation of {self.model}. {first}", *others]
+        return [f"External validation of {self.model}. {first}", *others, *self._by_class()]
+
+    def _by_class(self) -> Iterator[str]:
+        """With two classes, these are the sensitivity and PPV, and the specificity and NPV."""
+        for name, own in self.evaluation.by_class.items() if len(self.model.classes) == 2 else ():
+            sentence = f"Of the {name} samples, {own['sensitivity'].percent()} were found"
+            if np.isfinite(own["ppv"].value):
+                sentence += f"; a prediction of {name} was right for {own['ppv'].percent()}"
+            yield f"{sentence}."
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON holds it."""

@@ -95,7 +95,8 @@ def test_the_spreadsheet_takes_clinical_values_and_gaps_for_every_outcome(outcom
     stage = max(data.columns["stage"].tolist())
     assert_same_answer(model, values | {"age": 71.0, "stage": stage}, tmp_path)
     # Only the model widens its interval for a missing gene.
-    gaps = dict.fromkeys(["age", "stage"] + data.genes[: outcome != "continuous"], np.nan)
+    genes = [] if outcome == "continuous" else data.genes[:1]
+    gaps = dict.fromkeys(["age", "stage", *genes], np.nan)
     assert_same_answer(model, values | gaps, tmp_path)
     assert f"stage={stage}" in formula.of(model).text()
 

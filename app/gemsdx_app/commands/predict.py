@@ -65,10 +65,11 @@ def command(
 
         console.say(f"Wrote {patient_pages.write(loaded, table, rows, report)}.", err=json)
     if validation is not None and validation.samples and version is not None:
-        from gemsdx_registry.versions import log_validation
+        from gemsdx_registry import runs, versions
 
-        run_id = log_validation(version, validation, table)
+        run_id = versions.log_validation(version, validation, table)
         console.say(f"Logged the validation against {version} as run {run_id}.", err=json)
+        console.say(f"Report: {runs.viewable(run_id, 'report.html')}", err=json)
 
 
 def load(model: str) -> tuple[LoadedModel, Version | None]:

@@ -10,9 +10,9 @@ from gemsdx.arrays import Floats
 from gemsdx.errors import action, listed
 from gemsdx_registry.runtime.graph import Graph, Outputs
 
-# A slip is named only if undoing it brings a sample from above the first novelty to below the
-# second. Some samples are a little unfamiliar on any scale.
-_FAR, _NEAR = 2.0, 1.5
+# A slip is named only if undoing it leaves at most this misfit and this novelty, and halves the
+# novelty. Some samples are a little unfamiliar on any scale.
+_MISFIT, _NEAR = 1.5, 1.5
 # No logarithm of an expression value is this large.
 _LARGEST_LOG = 30
 # A single value is suspected from this many training deviations.
@@ -54,35 +54,39 @@ def _doubt(graph: Graph, sample: Floats, plausible: Floats, undecided: bool) -> 
 
 def _slip(graph: Graph, sample: Floats, novelty: float) -> str | None:
     """The mistake that best explains the sample's values, if undoing it makes them familiar."""
-    if novelty <= _FAR:
-        return None
     genes, clinical = np.split(sample, [len(graph.genes)])
     with np.errstate(all="ignore"):
-        guesses = list(_undone(graph, genes))
-        if not guesses:
-            return None
-        likeliest, _ = min(guesses, key=lambda guess: _misfit(graph, guess[1]))
-    mended = [np.append(values, clinical) for text, values in guesses if text == likeliest]
-    return likeliest if (graph.run(np.array(mended))["novelty"] < _NEAR).any() else None
+        guesses = [(_misfit(graph, values), text, values) for text, values in _undone(graph, genes)]
+    misfit, likeliest, _ = min(guesses, key=lambda guess: guess[0], default=(np.inf, None, None))
+    if misfit > _MISFIT:
+        return None
+    mended = [np.append(values, clinical) for _, text, values in guesses if text == likeliest]
+    left = graph.run(np.array(mended))["novelty"]
+    return likeliest if (left < min(_NEAR, novelty / 2)).any() else None
 
 
 def _misfit(graph: Graph, sample: Floats) -> float:
-    """How far a sample's genes are from varying as much as usual, and from their usual level.
+    """How far a sample's genes are from their usual variation, level and order.
 
-    The level counts less, since a sample's depth changes it.
+    The level counts least, since a sample's depth changes it.
     """
     seen = np.flatnonzero(~np.isnan(sample))
     values, centre, variance = sample[seen], graph.centre[seen], np.mean(graph.spread[seen] ** 2)
     level = np.log(np.mean(values**2) / (np.mean(centre**2) + variance))
     variation = np.log(values.var() / (centre.var() + variance)) - level
-    return float(np.nan_to_num(abs(variation) + abs(level) / 4, nan=np.inf))
+    # A usual sample's correlation with the means, less this one's.
+    covariance = np.mean((centre - centre.mean()) * values) / (centre.std() or 1)
+    disorder = centre.std() / np.sqrt(centre.var() + variance) - covariance / values.std()
+    misfit = abs(variation) + abs(level) / 4 + 3 * np.maximum(disorder, 0)
+    return float(np.nan_to_num(misfit, nan=np.inf))
 
 
 def _undone(graph: Graph, sample: Floats) -> Iterator[tuple[str, Floats]]:
     """The mistakes that the sample's size allows, each with the values as they would have been."""
     centre, spread = graph.centre[: len(sample)], graph.spread[: len(sample)]
     seen = ~np.isnan(sample)
-    size, usual = _size(sample[seen]), _size(np.hypot(centre, spread)[seen])
+    typical = np.hypot(centre, spread)[seen]
+    size, usual = _size(sample[seen]), _size(typical)
     if size < _LARGEST_LOG:
         for base in (2.0, np.e, 10.0):
             yield _LOGARITHMS, base**sample
@@ -93,11 +97,12 @@ def _undone(graph: Graph, sample: Floats) -> Iterator[tuple[str, Floats]]:
         for base in (2.0, np.e, 10.0):
             yield _LINEAR, np.log(np.maximum(sample, 0) + shift) / np.log(base)
     if size and not 2 / 3 < size / usual < 3 / 2:
-        yield (
+        text = (
             f"Its values are far {'larger' if size > usual else 'smaller'} than those of training, "
-            f"as in other units. {_RESCALE} {ANOTHER_LAB}",
-            sample * (usual / size),
+            f"as in other units. {_RESCALE} {ANOTHER_LAB}"
         )
+        yield text, sample * (usual / size)
+        yield text, sample * (np.linalg.norm(typical) / np.linalg.norm(sample[seen]))
     deviations = np.nan_to_num(np.abs(sample - centre) / (spread + np.median(spread)))
     if deviations[wildest := deviations.argmax()] > _WILD:
         yield (

@@ -78,7 +78,8 @@ function arrive(control) {
 
 function draw() {
   const { page, argument, control } = address();
-  const link = ([name, text]) => html`<a href=${`#/${name}`} aria-current=${name === page.menu && "page"}>${text}</a>`;
+  const link = ([name, text]) =>
+    html`<a href=${`#/${name}`} aria-current=${name === page.menu ? "page" : undefined}>${text}</a>`;
   const view = html`
     <header class="masthead">
       <a class="brand" href="#/study">
@@ -99,6 +100,7 @@ function draw() {
 addEventListener("hashchange", () =>
   update(() => {
     arrived = false;
+    state.opened.clear();
     // What a button said belongs to the page that it stood on. Work in progress goes on.
     for (const [id, { busy }] of Object.entries(state.work))
       if (!busy && !id.startsWith("upload")) delete state.work[id];

@@ -21,7 +21,8 @@ export const state = {
   forms: {},
   /** What each button or file field is doing or last did: {busy, problem, said}. */
   work: {},
-  /** The open dialog. */
+  /** The folds that are open, and the dialog. */
+  opened: new Set(),
   question: null,
 };
 

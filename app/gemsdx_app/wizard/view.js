@@ -31,8 +31,13 @@ export const heading = (title, lead) =>
 
 export const badge = (text, kind = "plain") => html`<span class="badge ${kind}">${text}</span>`;
 
-export const fold = (title, body, open) =>
-  html`<details open=${open || undefined}><summary>${title}</summary><div>${body}</div></details>`;
+/** It is open if the user opened it, or if it holds something that must not hide. */
+export function fold(title, body, revealing = false, id = title) {
+  const onToggle = ({ target }) => state.opened[target.open ? "add" : "delete"](id);
+  return html`<details key=${id} open=${revealing || state.opened.has(id)} onToggle=${onToggle}>
+    <summary>${title}</summary><div>${body}</div>
+  </details>`;
+}
 
 export const outside = (href, text, kind) =>
   html`<a class=${kind} href=${href} target="_blank" rel="noreferrer">${text}</a>`;

@@ -54,7 +54,7 @@ function otherAliases(name, own, place) {
       ${button(id, "Set alias", () => moveAlias(name, typed(), form[version] ?? numbers[0]))}${button(id, "Remove alias", remove)}
     </div>
     ${state.work[id]?.problem ? controls.rest() : outcome(id)}`;
-  return fold("Other aliases", body);
+  return fold("Other aliases", body, false, id);
 }
 
 function modelCard([name, own], place) {

@@ -87,7 +87,7 @@ export function studyPage(asked) {
   const controls = new Controls("study", state.draft.form, known.problems, true);
   const form = body(controls, known);
   const link = (id, each) => html`<li>
-    <a href=${`#/study/${id}`} class=${each < place ? "passed" : ""} aria-current=${each === place && "step"}>${STEPS[id].name}</a>
+    <a href=${`#/study/${id}`} class=${each < place ? "passed" : ""} aria-current=${each === place ? "step" : undefined}>${STEPS[id].name}</a>
   </li>`;
   return html`<div class="wizard">
     <nav class="steps" aria-label="Steps"><ol>${ids.map(link)}</ol></nav>

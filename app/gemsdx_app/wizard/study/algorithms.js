@@ -74,7 +74,8 @@ function pluginCard(card, place, plugins, usual, edit) {
   // Unticking keeps its values, for when it is ticked again.
   const onChange = ({ target }) => edit((own) => Object.assign(own, { on: target.checked }));
   const input = { type: "checkbox", value: `${place} ${card.name}`, checked: card.on, onChange };
-  const more = card.on && fields.length > 0 && fold("Values to try", values, Object.keys(card.typed).length > 0);
+  const more =
+    card.on && fields.length > 0 && fold("Values to try", values, Object.keys(card.typed).length > 0, card.name);
   return choice(input, [card.name, usual && badge("default")], text, more);
 }
 

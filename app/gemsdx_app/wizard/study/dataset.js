@@ -92,7 +92,7 @@ function moreOptions(controls, read) {
   const fields = names.map((name) => controls.flag(name, Object.keys(read?.columns ?? {})));
   const open = controls.problems.some(({ field }) => names.includes(field));
   const title = `More ways to read the file${set.length ? ` (${set.length} set)` : ""}`;
-  return fold(title, html`<div class="fields wide">${fields}</div>`, open || set.length > 0);
+  return fold(title, html`<div class="fields wide">${fields}</div>`, open || set.length > 0, "more");
 }
 
 function otherLab(controls) {

@@ -133,13 +133,14 @@ export const reportStep = (controls) => [
   </div>`,
 ];
 
-function sensitivity(controls, ready) {
-  const { analyses } = state.catalog;
+function sensitivity(controls, { ready, outcome: predicted }) {
+  const described = state.catalog.analyses;
+  const analyses = Object.keys(described).filter((name) => predicted === "classes" || !described[name].needs_classes);
   const only = controls.form.only ?? analyses;
   const box = (name) => {
     const onChange = ({ target }) =>
       controls.set("only", target.checked ? [...only, name] : only.filter((each) => each !== name));
-    return html`<label class="row"><input type="checkbox" checked=${only.includes(name)} onChange=${onChange} />${sentence(name)}</label>`;
+    return html`<label class="row"><input type="checkbox" checked=${only.includes(name)} onChange=${onChange} />${described[name].title}</label>`;
   };
   const run = () => submit("sensitivity", { only: lines(controls.form.only) });
   return html`<p class="soft">Repeats the whole search with fewer patients, fewer genes, shuffled labels and so on.</p>
@@ -147,7 +148,8 @@ function sensitivity(controls, ready) {
     <div class="row">${button("submit", "Run the sensitivity analyses", run, { off: !ready || !only.length })}</div>`;
 }
 
-export function runStep(controls, { ready, plan }) {
+export function runStep(controls, known) {
+  const { ready, plan } = known;
   const given = controls.form.file?.length > 0;
   const toml = () => awaiting(answer("toml", keyOf(state.draft), studyFile), (text) => html`<pre>${text}</pre>`);
   return [
@@ -156,7 +158,7 @@ export function runStep(controls, { ready, plan }) {
     notice("warn", plan?.warnings),
     html`<div class="row">${button("submit", "Run the study", () => submit("jobs"), { kind: "primary", off: !ready })}</div>`,
     outcome("submit"),
-    fold("What does the result depend on?", sensitivity(controls, ready)),
+    fold("What does the result depend on?", sensitivity(controls, known)),
     ready && fold("The study as a file", toml()),
   ];
 }

@@ -23,7 +23,7 @@ function facts({ read, plan }) {
     read && ["Size", `${plural(read.samples, "sample")}, ${plural(read.genes, "gene")}`],
     ["Predicts", form.time ? `${form.time}, ${form.event ?? ""}` : form.target || read?.target],
     ["Patients by", form.groups],
-    ["Design", plan && sentence(plan.validation)],
+    ["Design", plan?.validation],
     ...KINDS.map((kind) => [sentence(kind), tried(kind)]),
     ["Panel", form.panel],
     ["Metric", form.metric || plan?.study.metric],

@@ -35,8 +35,7 @@ def settle_genes(
     tables, mapped = [], False
     for i, (file, draft, ct) in enumerate(zip(files, drafts, cycles, strict=True)):
         scale = "log" if ct else "counts" if draft.counts else apparent_scale(draft.X)
-        # Where two maps hold the same ids, a table's own is the one in its place.
-        names, transcripts = _mapped(file, draft, maps[i:] + maps[:i], alone=len(drafts) == 1)
+        names, transcripts = _mapped(file, draft, maps, i, len(drafts))
         adds_up = scale == "counts" or (transcripts and scale != "log")
         how: Merge = merge or ("sum" if adds_up else "mean")
         repeated, parts = _distinct_genes(draft, names, how)
@@ -129,15 +128,18 @@ def apparent_scale(X: Floats) -> str:
 
 
 def _mapped(
-    file: DataFile, draft: Draft, maps: list[GeneMap], alone: bool
+    file: DataFile, draft: Draft, maps: list[GeneMap], place: int, tables: int
 ) -> tuple[dict[str, list[str]] | None, bool]:
     """Each probe's genes, or None if no map applies; and whether the probes are transcripts."""
     probes = list(dict.fromkeys(draft.genes)) if maps else []
     found = [each.genes_of(probes, file.expected_genes) for each in maps]
+    # Two platforms may number their probes alike. A table's own map is then the one in its place.
+    if len(maps) == tables and len(found[place][0]) == max(len(each[0]) for each in found):
+        found = [found[place]]
     found.sort(key=lambda each: -len(each[0]))
     # A name that is already one of a map's genes stands for itself.
     names = {probe: [probe] for _, genes, _ in found for probe in genes.intersection(probes)}
-    if not found or not (alone or len(found[0][0]) > max(len(names), 0.05 * len(probes))):
+    if not found or not (tables == 1 or len(found[0][0]) > max(len(names), 0.05 * len(probes))):
         return None, False
     for pairs, _, _ in reversed(found):
         names |= pairs

@@ -27,7 +27,8 @@ class Sheet:
     @property
     def names(self) -> set[str]:
         """The cells that may be sample ids."""
-        return set() if self.positional else {cell for row in self.rows for cell in row[:3]}
+        rows = [] if self.positional else self.rows[1:] or self.rows
+        return {cell for row in rows for cell in row[:3]}
 
 
 def is_workbook(path: Path) -> bool:

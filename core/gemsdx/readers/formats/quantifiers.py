@@ -56,8 +56,8 @@ _PRODUCERS = [
 
 def sample_name(file: DataFile) -> str:
     """After the file or, where every sample's file has one name, after its folder."""
-    folder = file.path.resolve().parent.name
-    return sample_of_file(file.path.name) or sample_of_file(folder) or folder or file.path.stem
+    names = map(sample_of_file, file.path.absolute().parts[:-4:-1])
+    return next(filter(None, names), file.path.stem)
 
 
 def _columns(file: DataFile, ids: Sequence[str], counts: Sequence[str], **how: Any) -> Any:

@@ -185,6 +185,7 @@ def _unlike(values: Floats, is_sample: Bools) -> dict[int, str]:
     tried = np.flatnonzero(n)[:: 1 + len(n) // 50].tolist()
     if not tried:
         return {}
-    usual = min(tried, key=lambda i: np.count_nonzero(np.any([*reasons(i).values()], axis=0)))
+    odd = np.array([np.any([*reasons(i).values()], axis=0)[tried] for i in tried])
+    usual = tried[int(np.argmin((odd | odd.T).sum(axis=0)))]
     found = reversed(reasons(usual).items())
     return dict(sorted({int(i): why for why, odd in found for i in places[odd]}.items()))

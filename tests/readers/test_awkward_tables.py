@@ -113,15 +113,19 @@ def test_genes_without_names_never_shift(load):
         load("AML|250|71|9", expected_genes=genes)
 
 
-def ods(path):
+def ods(path, text=SMALL):
     def cell(text):
+        if text == "^":
+            return "<table:covered-table-cell/>"
+        if text.endswith("v"):
+            return cell(text[:-1]).replace(" office", ' table:number-rows-spanned="2" office', 1)
         if text[0].isdigit():
             return f'<table:table-cell office:value-type="float" office:value="{text}"/>'
         return f'<table:table-cell office:value-type="string"><text:p>{text}</text:p></table:table-cell>'  # noqa: E501
 
     rows = "".join(
         f"<table:table-row>{''.join(map(cell, line.split('|')))}</table:table-row>"
-        for line in SMALL.split()
+        for line in text.split()
     )
     spaces = " ".join(
         f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
@@ -146,3 +150,10 @@ def test_other_spreadsheets(tmp_path, kind):
     data = gemsdx.read(path)
     assert (data.provenance.format, data.samples, data.genes) == (kind, ["A", "B"], ["TP53", "MYC"])
     assert (data.X.tolist(), data.y.tolist()) == ([[1.5, 2], [3, 4.25]], ["AML", "ALL"])
+
+
+def test_a_merged_cell_counts_in_ods(tmp_path):
+    text = "sample|patient|G1 A|Pv|1.5 B|^|2.5 C|Q|3.5"
+    assert gemsdx.read(ods(tmp_path / "a.ods", text), groups="patient").groups.tolist() == list(
+        "PPQ"
+    )

@@ -155,6 +155,19 @@ def test_a_file_that_was_cut_short_is_refused(tmp_path, producer):
         gemsdx.read(tmp_path)
 
 
+def test_a_failed_sample_does_not_vanish(tmp_path):
+    saved(tmp_path, "salmon")[1].write_text("")
+    with pytest.raises(GemsError, match=r"S2_quant.quant\.sf should hold"):
+        gemsdx.read(tmp_path)
+
+
+def test_salmons_genes_come_before_its_transcripts(tmp_path):
+    for path in saved(tmp_path, "salmon"):
+        path.with_name("quant.genes.sf").write_text(path.read_text().replace("ENSG", "gene"))
+    data = gemsdx.read(tmp_path)
+    assert (data.samples, data.genes[0]) == (["S.1", "S2"], "gene00000000003")
+
+
 def test_files_may_differ_in_their_order_of_genes_but_not_in_their_genes(tmp_path):
     path = saved(tmp_path, "salmon")[1]
     header, *lines = path.read_text().splitlines(keepends=True)

@@ -15,7 +15,7 @@ from gemsdx.arrays import Bools, Floats, Ints, Labels
 from gemsdx.data.copies import find_copies
 from gemsdx.data.frames import take_apart
 from gemsdx.data.names import barcode
-from gemsdx.data.provenance import OutcomeName, Provenance, ReadOptions, Site
+from gemsdx.data.provenance import OutcomeName, Provenance
 from gemsdx.data.vocabulary import is_batch
 from gemsdx.errors import GemsError, listed, setting, suggestion
 
@@ -110,7 +110,6 @@ class Dataset:
         notes: Sequence[str] = (),
         blockers: Sequence[str] = (),
         provenance: Provenance | None = None,
-        source: Mapping[str, Any] | None = None,
     ) -> None:
         given = dict(zip(_PER_SAMPLE, (y, events, groups, folds, batches, cohorts), strict=True))
         others = dict(columns or {})
@@ -142,40 +141,9 @@ class Dataset:
         self.batches: Labels | None = self._labels("batches", given["batches"])
         self.cohorts: Labels | None = self._labels("cohorts", given["cohorts"])
         self.columns: dict[str, Labels] = {k: _vector(k, v, n) for k, v in others.items()}
-        if source is not None:
-            self.source = dict(source)
         self._settle_outcome()
         self._check_columns()
         self._refuse_infinity()
-
-    @property
-    def source(self) -> dict[str, Any]:
-        found = self.provenance
-        values = vars(found) | {
-            "orientation": found.samples_in and f"samples in {found.samples_in}",
-            "options": found.options.given(),
-            "site": found.site and found.site._asdict(),
-            "blockers": self.blockers,
-            "covariates": self.covariates,
-        }
-        return {
-            k: list(v) if isinstance(v, tuple) else v
-            for k, v in values.items()
-            if v or (found.path and k in ("options", "blockers"))
-        }
-
-    @source.setter
-    def source(self, given: dict[str, Any]) -> None:
-        given = dict(given)
-        self.blockers = list(given.pop("blockers", ()))
-        self.covariates = list(given.pop("covariates", ()))
-        given.pop("orientation", None)
-        options = given.get("options", {})
-        given["options"] = ReadOptions(
-            **{k: tuple(v) if isinstance(v, list) else v for k, v in options.items()}
-        )
-        given["site"] = Site(**given["site"]) if given.get("site") else None
-        self.provenance = Provenance(**given)
 
     def _settle_outcome(self) -> None:
         """Check `y` and `events`, and give them the types of the outcome."""

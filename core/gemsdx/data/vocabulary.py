@@ -100,6 +100,7 @@ ENDS_IN_ID = re.compile(r".*([\W_](?i:id|no\.?|nr|num|number)|[a-z]I[dD]|\s#)")
 GENE_LIKE = re.compile(
     r"ENS[A-Z]*[GT]\d{6}|.*_[as]t$|ILMN_\d|[NX][MR]_\d|A_\d+_P\d|AFFX|__no_feature|cg\d{8}|hsa-|gene_?\d+$"
     r"|(TP53|ACTB|GAPDH|EGFR|MYC|BRCA[12]|ESR1|ERBB2|PTEN|KRAS|A1BG|A2M)$"
+    r"|(?-i:[A-Z][A-Z\d.-]+)(\|| \()\d{3,}\)?$"
     r"|(RP[LS]|ZNF|SLC|KRT|CD|IL|COL|MMP|LINC|LOC|CYP)\d+[A-Z]?\d*$",
     re.IGNORECASE,
 )

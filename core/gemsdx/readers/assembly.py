@@ -33,9 +33,8 @@ def assemble(draft: Draft, provenance: Provenance, drop_unlabelled: bool, strict
     )
     target, event = jobs.pop("target", None), jobs.pop("event", None)
     others = [*jobs.values(), *covariates, *clinical]
-    if both := [name for name in (target, event, *times) if name in others] + [event] * (
-        event in times
-    ):
+    outcomes = [name for name in (target, event, *times) if name]
+    if both := [name for name in outcomes if name in others or outcomes.count(name) > 1]:
         raise GemsError(f"'{both[0]}' is the outcome, so it can have no other job. Name another.")
     choices = classes.candidates(draft, [*others, *excluded, *times, event])
     if not (target or event or options.outcome == "survival"):
@@ -110,18 +109,16 @@ def _named_columns(draft: Draft, ids: list[str], options: ReadOptions) -> dict[s
         for job in ("target", "event", "groups", "folds", "batch")
         if (name := getattr(options, job))
     }
-    own = [
-        sample.partition(":")[2] if sample.startswith(f"{cohort}:") else sample
-        for sample, cohort in zip(
-            ids, draft.cohorts or draft.columns.get("batch (file)", ids), strict=True
-        )
-    ]
     for job, noun in (("target", "class"), ("groups", "group")):
         if pattern := getattr(options, f"{noun}_pattern"):
             jobs[job] = f"{noun} from id"
-            draft.columns[jobs[job]] = samples.from_ids(own, pattern, f"{noun}_pattern")
-    if cohorts.POOLED_ID in draft.columns:
-        jobs.setdefault("groups", cohorts.POOLED_ID)
+            draft.columns[jobs[job]] = samples.from_ids(
+                draft.file_ids or ids, pattern, f"{noun}_pattern"
+            )
+    if options.pool and draft.file_ids and "groups" not in jobs:
+        # In one lab's files, an id that comes again is taken for the same patient.
+        jobs["groups"] = "id in its file"
+        draft.columns[jobs["groups"]] = draft.file_ids
     return jobs
 
 

@@ -66,13 +66,8 @@ def combine(drafts: list[Draft], options: ReadOptions) -> Draft:
         whole.columns.setdefault("batch (file)", homes)
     if len(times) < len(ids):
         whole.notes.append("Sample ids that several tables use now begin with their table's name.")
-        if options.pool and all(draft.samples for draft in drafts):
-            whole.columns[POOLED_ID] = ids
+        whole.file_ids = ids if all(draft.samples for draft in drafts) else None
     return whole
-
-
-# In one lab's files, an id that comes again is taken for the same patient.
-POOLED_ID = "id in its file"
 
 
 def _shared_genes(drafts: list[Draft]) -> list[str]:

@@ -26,6 +26,8 @@ class Draft:
     counts: bool = False
     strand: Strand | None = None
     cohorts: list[str] | None = None
+    # The samples' ids in their own files, if several files use the same ones.
+    file_ids: list[str] | None = None
     notes: list[str] = field(default_factory=list)
     blockers: list[str] = field(default_factory=list)
     # What was left out or used for ids, so that naming it in an option is no error.

@@ -40,6 +40,7 @@ def read_folder(folder: DataFile) -> Draft:
         if reader := next((each for each in found if each.recognises(file)), None):
             found[reader].append(replace(file, start=b""))
     if found := {reader: files for reader, files in found.items() if files}:
+        _refuse_damaged(folder, [file.path for files in found.values() for file in files], paths)
         return _per_sample(folder, found)
     return _tables(folder, [path for path in paths if path.parent == folder.path], paths)
 
@@ -58,6 +59,20 @@ def _files(folder: DataFile) -> Iterator[Path]:
         for path in (Path(root, name) for name in sorted(names) if name[0] != "."):
             if path.is_file() and not (beside and path.resolve() in beside):
                 yield path
+
+
+def _refuse_damaged(folder: DataFile, recognised: list[Path], paths: list[Path]) -> None:
+    """A job that failed leaves an empty file under the usual name, and no sample may go missing."""
+
+    def ending(path: Path) -> str:
+        return path.name.removeprefix(sample_of_file(path.name)).removesuffix(".gz")
+
+    usual = {ending(path) for path in recognised} - {"", *_TABLES}
+    if damaged := sorted(path for path in set(paths) - set(recognised) if ending(path) in usual):
+        raise folder.error(
+            f"{listed(path.relative_to(folder.path) for path in damaged)} should hold a sample's "
+            "counts, and is empty or damaged. Make it again, or move it away."
+        )
 
 
 def _per_sample(folder: DataFile, found: dict[Reader, list[DataFile]]) -> Draft:
@@ -83,8 +98,6 @@ def _per_sample(folder: DataFile, found: dict[Reader, list[DataFile]]) -> Draft:
             f"The libraries differ in strand: {sizes}. All are read unstranded, unless "
             f"{setting('strand')} says otherwise."
         ]
-    if table.samples and len(set(table.samples)) < len(files) == len(table.samples):
-        table.samples = _by_folder(folder.path, [file.path for file in files], table.samples)
     for other in ranked[1:]:
         table.notes.append(f"Left out {count(len(found[other]), 'file')} of {other.name}.")
     table.format = f"{table.format or reader.name} folder"
@@ -114,7 +127,7 @@ def _tables(folder: DataFile, top: list[Path], paths: list[Path]) -> Draft:
     ]
     if not files:
         if paths:
-            reader_of(first := opened(folder, paths[0])).read(first)
+            read_file(replace(folder, path=paths[0]))  # raw scans or reads are named as such
         raise folder.error("this is a folder with no count files. Give the path of a table.")
 
     def read(file: DataFile) -> RawTable:
@@ -127,9 +140,9 @@ def _tables(folder: DataFile, top: list[Path], paths: list[Path]) -> Draft:
         return RawTable(draft.X, draft.genes, draft.samples, format=name, notes=draft.notes)
 
     table, _ = _stacked(folder, files, read)
-    if table.samples and len(set(table.samples)) < len(files) == len(table.samples):
-        table.samples = _by_folder(folder.path, [file.path for file in files], table.samples)
-    return drafted(folder, reader_of(opened(folder, files[0].path)), table)
+    draft = drafted(folder, reader_of(opened(folder, files[0].path)), table)
+    draft.honoured.add("id_column")
+    return draft
 
 
 def _stacked(
@@ -155,10 +168,13 @@ def _stacked(
 
     with ThreadPoolExecutor(THREADS) as pool:
         tables = [first, *pool.map(aligned, files[1:])]
+    samples = [sample for table in tables for sample in table.samples or ()]
+    if len(set(samples)) < len(samples) == len(files):
+        samples = _by_folder(folder.path, [file.path for file in files], samples)
     stack = replace(
         first,
         X=np.concatenate([np.asarray(table.X, np.float64) for table in tables]),
-        samples=[sample for table in tables for sample in table.samples or ()],
+        samples=samples,
         columns={
             name: [cell for table in tables for cell in table.columns[name]]
             for name in first.columns

@@ -186,10 +186,12 @@ def _by_other_column(
     draft: Draft, samples: list[str], columns: list[list[str]]
 ) -> tuple[int, _Rows]:
     """A sheet may be about patients or cell lines, in a column of ids that the table has too."""
-    for j, column in enumerate(columns):
-        is_id = role(column[0]) in (Role.PATIENT, Role.ID) or ENDS_IN_ID.fullmatch(column[0])
-        if is_id and (own := find(column[0], draft.columns)):
-            found = _rows_of(draft.columns[own], column)
+    patients = [name for name in draft.columns if role(name) is Role.PATIENT]
+    for j, (head, *_) in enumerate(columns):
+        is_id = role(head) in (Role.PATIENT, Role.ID) or ENDS_IN_ID.fullmatch(head)
+        alike = [find(head, draft.columns), *(patients if role(head) is Role.PATIENT else ())]
+        for own in filter(None, alike if is_id else ()):
+            found = _rows_of(draft.columns[own], columns[j])
             pairs = zip(samples, draft.columns[own], strict=True)
             if rows := {sample: found[cell] for sample, cell in pairs if cell in found}:
                 return j, rows

@@ -100,7 +100,7 @@ class Lines:
 
     def __init__(self, path: Path, source: Iterable[bytes], start: int = 1) -> None:
         self.path = path
-        self.number = 0
+        self.number, self.most = 0, limits.MAX_SIDE
         self.share_read: Callable[[], float] = lambda: 1.0
         self._source = enumerate(source, start)
         self._returned: deque[tuple[int, bytes]] = deque()
@@ -111,8 +111,8 @@ class Lines:
 
     def __next__(self) -> bytes:
         self.number, line = self._returned.popleft() if self._returned else next(self._source)
-        if self.number > limits.MAX_SIDE:
-            limits.check(self.path, self.number, limits.MAX_SIDE, "rows or columns")
+        if self.number > self.most:
+            limits.check(self.path, self.number, self.most, "rows or columns")
         return line
 
     def put_back(self, numbered: list[tuple[int, bytes]]) -> None:

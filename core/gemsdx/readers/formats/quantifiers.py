@@ -32,6 +32,8 @@ class _Producer(NamedTuple):
     header: str
     counts: str
     other_ids: Sequence[str] = ()
+    # A part of the file's name, where the header does not tell.
+    named: str = ""
 
 
 # Where a folder has the files of several, those of genes come before those of transcripts.
@@ -48,6 +50,9 @@ _PRODUCERS = [
         "transcript_id gene_id length effective_length expected_count",
         "expected_count",
         ["gene_id"],
+    ),
+    _Producer(
+        "salmon genes", "Name Length EffectiveLength TPM NumReads", "NumReads", named="genes.sf"
     ),
     _Producer("salmon", "Name Length EffectiveLength TPM NumReads", "NumReads"),
     _Producer("kallisto", "target_id length eff_length est_counts tpm", "est_counts"),
@@ -122,9 +127,9 @@ def _read_star(file: DataFile) -> RawTable:
     )
 
 
-def _has_header(header: str, file: DataFile) -> bool:
-    names = rb"\t".join(b'"?%b"?' % re.escape(name.encode()) for name in header.split())
-    return file.begins(rb"(# .*\n)*" + names + rb"[\t\n]")
+def _recognises(producer: _Producer, file: DataFile) -> bool:
+    names = rb"\t".join(b'"?%b"?' % re.escape(name.encode()) for name in producer.header.split())
+    return producer.named in file.path.name and file.begins(rb"(# .*\n)*" + names + rb"[\t\n]")
 
 
 def _is_star(file: DataFile) -> bool:
@@ -139,7 +144,7 @@ READERS = [
     *(
         Reader(
             each.name,
-            partial(_has_header, each.header),
+            partial(_recognises, each),
             partial(_read, each),
             f"The column {each.counts}",
             per_sample=True,

@@ -33,7 +33,7 @@ class _Entity:
 
 
 def _entities(lines: Lines) -> Iterator[_Entity]:
-    entity = _Entity("", "")
+    entity, lines.most = _Entity("", ""), limits.MAX_VALUES  # a line for each value
     for line in lines:
         label, _, value = (tidy(part) for part in line[1:].decode().partition("="))
         if line.startswith(b"^"):

@@ -1,3 +1,0 @@
-"""Moved to `gemsdx.data.vocabulary`."""
-
-from gemsdx.data.vocabulary import count as count

@@ -40,7 +40,7 @@ def erase(reference: str) -> dict[str, Any]:
             _delete_files(run)
         for version in doomed.versions:
             if version.model_id and not _shared(version, doomed):
-                runs.repository(version.location() or "").delete_artifacts()
+                _delete_all(version.location() or "")
                 workspace.found(client.delete_logged_model, version.model_id)
             history.release(references.model_named(version.name), version.version)
         for run in reversed(doomed.runs):
@@ -107,18 +107,30 @@ def _delete_files(run: runs.Run) -> None:
     if runs.PARENT in run.tags:
         return
     client = workspace.client()
-    files = runs.repository(client.get_run(run.id).info.artifact_uri)
-    for kept in files.list_artifacts(JOB_FOLDER):
+    location = client.get_run(run.id).info.artifact_uri
+    for kept in runs.repository(location).list_artifacts(JOB_FOLDER):
         if upload_id := re.match(r"[0-9a-f]{32}", PurePosixPath(kept.path).name):
             for held in (workspace.home() / "uploads").glob(f"{upload_id[0]}*"):
                 if held.is_dir():
                     shutil.rmtree(held)
                 else:
                     held.unlink(missing_ok=True)
-    if files.list_artifacts():
-        files.delete_artifacts()
+    _delete_all(location)
     shutil.rmtree(runs.downloads(run.id), ignore_errors=True)
     counts.forget(run.id)
+
+
+def _delete_all(location: str) -> None:
+    """Delete the files under an artifact URI, and make sure that they are gone."""
+    files = runs.repository(location)
+    if not files.list_artifacts():
+        return
+    if hasattr(files, "artifact_dir"):
+        shutil.rmtree(files.artifact_dir)  # MLflow's own deletion misreads a path with # or %.
+    else:
+        files.delete_artifacts()
+    if files.list_artifacts():
+        raise workspace.Unavailable(f"The store has kept the files in {location}. Erase again.")
 
 
 def _delete_record(run: runs.Run) -> None:

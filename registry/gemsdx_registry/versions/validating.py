@@ -28,7 +28,7 @@ def log_validation(version: Version, validation: Validation, data: Dataset) -> s
         for run in runs.list_runs(_KIND, tags=tags):
             if run.status == "FINISHED":
                 return run.id
-        files = validation.files()
+        files = validation.files(version.summary())
         run_id = upload.log_analysis(
             f"{version} on {cohort}",
             _KIND,

@@ -3,7 +3,7 @@
 import { exactly, Problem, post, save } from "../api.js";
 import { dataFields, lines } from "../controls.js";
 import { answer, ask, emptyDraft, keyOf, state, update } from "../state.js";
-import { labelOf } from "../words.js";
+import { labelOf, notice } from "../words.js";
 import { parseList, show, showList } from "./values.js";
 
 export const KINDS = ["normalizers", "classifiers", "selectors"];
@@ -168,12 +168,9 @@ export function assessed() {
 /** Start a job: "jobs" for a search, or "sensitivity". */
 export async function submit(path, more = {}) {
   const fields = { ...planFields(), note: state.draft.form.note, ...more };
-  const { existing } = path === "jobs" ? await post("plan", planFields()) : {};
-  if (existing?.differs) {
-    const earlier = existing.classes?.length ? `tells apart ${existing.classes.join(", ")}` : "predicts something else";
-    const body = `Its version ${existing.version} ${earlier}. To keep the two apart, give this model another name under Logging.`;
-    if (!(await ask(`Add a version to “${existing.name}”?`, body, "Add a version"))) return;
-  }
+  const { name, other_classes } = path === "jobs" ? await post("plan", planFields()) : {};
+  if (other_classes && !(await ask(`Add a version to “${name}”?`, notice("warn", other_classes), "Add a version")))
+    return;
   const job = await post(path, fields);
   startAfresh("This is a new study.", "Bring back the last one");
   location.hash = `#/run/${job.id}`;

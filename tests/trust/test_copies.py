@@ -54,3 +54,11 @@ def test_a_tight_class_is_no_patient_but_may_hold_one():
     X, _ = measured(5, 10, 0.2)
     X[1] = X[0] + 1e-3 * X[20]
     assert find_copies(X, [np.arange(50) // 10, None]) == [[0, 1]]
+
+
+@pytest.mark.parametrize("spoil", [lambda X: X * -1e9, np.exp2, lambda X: X + np.arange(300) % 9])
+def test_a_few_samples_on_another_scale_change_nothing(spoil):
+    X = cohort(60, 300).X
+    X[50:], X[9] = spoil(X[50:]), X[4].round(1)
+    X[::7, :20] = np.nan
+    assert find_copies(X) == [[4, 9]]

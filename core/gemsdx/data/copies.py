@@ -29,6 +29,8 @@ _FEW, _SMALL_JUMP, _SHORT_OF_FOURTH, _TIMES_THE_RANGE = 8, 0.8, 0.6, 4.0
 _CHANCE = 1e-4
 # Logarithms, ratios and z-scores stay below this.
 _LARGEST_LOG = 50.0
+# A sample whose values are this many times the usual ones is on another scale.
+_WILD = 10.0
 
 
 def find_copies(X: Floats, kinds: Iterable[Any] = (), cohorts: Any = None) -> list[list[int]]:
@@ -93,39 +95,47 @@ def _logged(values: Floats) -> Floats:
 
 
 def _standardized(values: Floats) -> Floats:
-    """Z-scores, with 0 where a value is missing. One shared outlier must not make a pair."""
-    missing = np.isnan(values)
-    counts = np.maximum(len(values) - missing.sum(axis=0), 1)
-    centred = np.where(missing, 0, values)
-    centred -= (mean := centred.sum(axis=0) / counts)
-    centred[missing] = 0
-    spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / counts)
+    """Z-scores, with 0 where a value is missing.
+
+    A few samples on another scale must not set the units, nor one shared outlier make a pair.
+    """
+    seen = ~np.isnan(values)
+    centred = np.where(seen, values, 0)
+    sizes = np.abs(centred).sum(axis=1) / np.maximum(seen.sum(axis=1), 1)
+    usual = (sizes <= _WILD * np.median(sizes)) * 1.0
+    counts = np.maximum(usual @ seen, 1)
+    centred -= (mean := usual @ centred / counts)
+    centred *= seen
+    spread = np.sqrt(usual @ centred**2 / counts)
     centred /= np.where(spread > 1e-12 * np.abs(mean), spread, np.inf)
-    return np.asarray(centred.clip(-6, 6))
+    # Cut off in every gene, such samples would all look the same.
+    return np.asarray(centred.clip(-6, 6) * usual[:, None])
 
 
-def _neighbours(view: Floats, count: int) -> tuple[Ints, Floats]:
-    """Each sample's nearest others by correlation, nearest first, and their distances."""
+def _neighbours(view: Floats, count: int) -> tuple[Ints, Floats, Floats]:
+    """Each sample's nearest others, nearest first: their places, their distances by correlation,
+    and their plain distances."""
     centred = view - view.mean(axis=1, keepdims=True)
     lengths = np.sqrt(np.einsum("ij,ij->i", centred, centred))[:, None]
     units = (centred / np.where(lengths > 0, lengths, 1)).astype(np.float32)
-    places, distances = np.empty((len(view), count), np.intp), np.empty((len(view), count))
+    places, gaps = np.empty((len(view), count), np.intp), np.empty((len(view), count))
     for start in range(0, len(view), 512):
         squares = 1 - units[start : start + 512] @ units.T
         np.fill_diagonal(squares[:, start:], np.inf)
         nearest = squares.argpartition(count - 1)[:, :count]
         nearest = np.take_along_axis(nearest, np.take_along_axis(squares, nearest, 1).argsort(), 1)
         places[start : start + 512] = nearest
-        distances[start : start + 512] = np.take_along_axis(squares, nearest, 1)
+        gaps[start : start + 512] = np.take_along_axis(squares, nearest, 1)
     # Below this, single precision cannot tell distances apart.
-    return places, np.sqrt(np.maximum(distances, 1e-5))
+    gaps, others = np.maximum(gaps, 1e-5), lengths[places, 0]
+    return places, np.sqrt(gaps), np.sqrt((lengths - others) ** 2 + 2 * lengths * others * gaps)
 
 
 def _near(view: Floats, labels: list[Ints]) -> list[list[int]]:
     n, genes = view.shape
     if n < 4 or genes < _TELLING_VALUES:
         return []
-    places, distances = _neighbours(view, min(n - 1, _NEIGHBOURS + 1))
+    places, distances, plain = _neighbours(view, min(n - 1, _NEIGHBOURS + 1))
     # A patient has at most a third of the samples.
     ranks = np.arange(min(_NEIGHBOURS, max(n // 3 - 1, 1)))
     inside, outside, fourth, eleventh = (
@@ -137,6 +147,8 @@ def _near(view: Floats, labels: list[Ints]) -> list[list[int]]:
         clear |= outside - inside > _TIMES_THE_RANGE * (eleventh - outside)
     jumps = (ratios < _JUMP) | (clear & (ratios < _SMALL_JUMP) & (ranks < _FEW))
     jumps &= ratios ** (genes / 2) < _CHANCE
+    # A batch that lies far from the rest is as spread out as they are, and copies are not.
+    jumps &= plain[:, ranks] < _SMALL_JUMP * np.median(plain[:, len(ranks)])
     sets = []
     for i in np.flatnonzero(jumps.any(axis=1)).tolist():
         for last in np.flatnonzero(jumps[i])[::-1]:

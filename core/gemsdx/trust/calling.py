@@ -13,7 +13,7 @@ from gemsdx.engine.model import Model
 from gemsdx.engine.plan import Plan
 from gemsdx.plain import plain
 from gemsdx.trust.limits import CAUSES, Limits
-from gemsdx.trust.novelty import Reference
+from gemsdx.trust.novelty import MISSING, Reference
 
 STATUSES = ("called", "ambiguous", "unfamiliar")
 CALLED, AMBIGUOUS, UNFAMILIAR = range(3)
@@ -151,5 +151,11 @@ class Caller:
 def with_weakness(measures: Array, scores: Array) -> Array:
     """The novelty measures with the last of them, which only scores for several classes have."""
     xp = measures.__array_namespace__()
-    best = xp.max(scores, axis=1, keepdims=True)
-    return xp.concat([measures, xp.zeros_like(best) if scores.shape[1] == 1 else -best], axis=1)
+    best, known = xp.max(scores, axis=1), scores > -np.inf
+    mean = xp.sum(xp.where(known, scores, 0.0), axis=1) / xp.sum(
+        xp.astype(known, xp.float64), axis=1
+    )
+    # Filled genes favour no class, which shrinks the best one's lead.
+    best = mean + (best - mean) / (1 - xp.clip(measures[:, MISSING], 0.0, 0.5))
+    weakness = xp.zeros_like(best) if scores.shape[1] == 1 else -best
+    return xp.concat([measures, weakness[:, None]], axis=1)

@@ -112,8 +112,12 @@ def _reference(
     return replace(reference, clinical=usual, clinical_weights=weights)
 
 
-def _slabs(rows: Ints, reference: Reference) -> list[Ints]:
-    return np.array_split(rows, min(len(rows), 1 + len(rows) * reference.profiles.size // _SLAB))
+def _slabs(raw: TrainingSet, inputs: Ints) -> list[Floats]:
+    """A training set's held-out samples as a model takes them, a few at a time."""
+    blocks = [block[raw.n :].copy() for _, block in raw.take(inputs).blocks()]
+    clinical = [] if raw.samples.clinical is None else [raw.samples.clinical[raw.n :]]
+    values = np.hstack([*blocks, *clinical])
+    return np.array_split(values, min(len(values), 1 + values.size * raw.n_classes // _SLAB))
 
 
 def measure(plan: Plan, split: Split) -> Measured:
@@ -130,7 +134,7 @@ def measure(plan: Plan, split: Split) -> Measured:
         return values
 
     reference = _reference(plan, raw, train, inputs, fill)
-    slabs = (plan.inputs(rows, inputs) for rows in _slabs(split.test, reference))
+    slabs = _slabs(raw, inputs)
     with np.errstate(all="ignore"):
         measures = np.concatenate([reference.examine(X, fill, features).measures for X in slabs])
         once, twice = features(np.array([fill, 2 * fill]))
@@ -207,7 +211,7 @@ def alternatives(plan: Plan, task: tuple[Split, Rule]) -> Floats:
     split, rule = task
     model = pipeline.fit(plan, split.train, split.configuration)
     caller = Caller(model, _model_reference(plan, model, split.configuration), rule)
-    slabs = (plan.inputs(rows, model.inputs) for rows in _slabs(split.test, caller.reference))
+    slabs = _slabs(plan.training_set(split.train, split.test), model.inputs)
     known = np.concatenate([caller.evidence(X).alternatives for X in slabs])
     width = plan.target.width
     scores = np.full((*known.shape[:2], width), -np.inf)

@@ -22,15 +22,20 @@ CAUSES = {
 
 # The last measure: a sample of an unknown class is often one that no class claims.
 WEAKNESS = MISSING + 1
-_TECHNICAL, _BIOLOGICAL = slice(CLINICAL), [DISTANCE, PATTERN, WEAKNESS]
+_TECHNICAL, _ODD = slice(CLINICAL), [DISTANCE, WEAKNESS]
 
-# Of ordinary samples, the shares that are typical enough to call and that are familiar. The
-# technical measures may turn away the last 1% that leaves 95%.
-_TYPICAL, _FAMILIAR, _TECHNICAL_TAIL = 0.9, 0.96, 0.001
+# The shares of ordinary samples that are within each limit of the familiar.
+_NOT_ODD, _IN_PROFILE, _IN_PATTERN, _TECHNICAL_TAIL = 0.985, 0.975, 0.985, 0.001
+# The shares that are typical. Where patterns count, they take over some of the doubting.
+_TYPICAL, _TYPICAL_WITH_PATTERNS = 0.9, 0.955
 # Samples that were scaled alike hardly differ in level, shape and profile; a new sample that
 # differs by less than this has not changed its scale or its platform.
-_LEAST_REACH = np.array([0.1, 0.1, 0.5])
+_LEAST_REACH, _LEAST_MISMATCH = np.array([0.1, 0.1, 0.5]), 0.2
+# The patterns of fewer patients than this turn away as many known samples as foreign ones.
+_PATTERN_PATIENTS = 80
 _CLINICAL_DEVIATIONS, _MOST_MISSING = 10.0, 0.5
+# With this, leaving out a tenth of the genes turned almost no real sample into a call.
+_MARGIN = 0.4
 # The ranks of intensities or counts follow another platform's at 0.5 to 0.8, and those of ratios
 # to a reference pool at 0 to 0.3.
 _COMPARABLE = 0.35
@@ -38,24 +43,31 @@ _NO_LIMIT = 1e30
 
 
 class Novelty(NamedTuple):
-    """Samples x `CAUSES`, each above 1 where it makes a sample unfamiliar; and how high the
-    biological one could be if the sample's missing genes were known."""
+    """Samples x `CAUSES`, each above 1 where it makes a sample unfamiliar.
+
+    `oddness` is the part that adds noise to the scores, and `pattern` is above 1 where it forbids a
+    call. The `margin` is what a sample's missing genes could add to any of them.
+    """
 
     causes: Array
-    at_worst: Array
+    oddness: Array
+    pattern: Array
+    margin: Array
 
 
 @dataclass(frozen=True, eq=False)
 class Limits:
     """Each measure's `usual` value, and how far `above` and `below` it a sample is unfamiliar.
 
-    The biological measures count together. Above `typical`, they ask for a wider lead for a call.
+    Distance and weakness add up to an oddness, which above `typical` needs a wider lead for a call.
+    Above `typical_pattern` no lead is enough.
     """
 
     usual: Floats
     above: Floats
     below: Floats
     typical: float
+    typical_pattern: float = 1.0
 
     @classmethod
     def of(
@@ -74,24 +86,38 @@ class Limits:
         # A normal prediction limit that outliers cannot widen, unless they are many, as a batch is.
         student = stdtrit(max(count - 1, 2), 1 - _TECHNICAL_TAIL) * np.sqrt(1 + 1 / count)
         normal = student * 1.4826 * np.median(gaps, axis=0)
-        seen = [1.5 * upper_bound(column, patients, _FAMILIAR) for column in gaps.T]
+        seen = [1.5 * upper_bound(column, patients, 0.96) for column in gaps.T]
         above, below = np.full((2, len(usual)), _NO_LIMIT)
         # These count both ways: squeezed values lie closer to a profile than any real sample does.
         above[_TECHNICAL] = below[_TECHNICAL] = np.maximum(np.maximum(normal, seen), _LEAST_REACH)
         if scale_free:
             above[LEVEL] = below[LEVEL] = _NO_LIMIT
+
+        excess = np.maximum(measures - usual, 0)
         if portable:
             limit = mismatch(np.float64(_COMPARABLE))
             usual[PROFILE] = min(usual[PROFILE], limit - _LEAST_REACH[PROFILE])
             above[PROFILE], below[PROFILE] = limit - usual[PROFILE], _NO_LIMIT
+        else:
+            # In a small panel, shuffled genes and other platforms are not far outside.
+            limit = _limit(excess[:, PROFILE], patients, _IN_PROFILE, measures[:, PROFILE].std())
+            above[PROFILE] = min(max(limit, _LEAST_MISMATCH), above[PROFILE])
+        share, typical_pattern = _TYPICAL, 1.0
+        if count >= _PATTERN_PATIENTS and measures[:, PATTERN].all():
+            share = _TYPICAL_WITH_PATTERNS
+            # A sample that lies no further out than the average training sample is ordinary.
+            typical_pattern, above[PATTERN] = (
+                max(_limit(excess[:, PATTERN], patients, each), -usual[PATTERN])
+                for each in (share, _IN_PATTERN)
+            )
+            typical_pattern /= above[PATTERN]
         usual[CLINICAL], above[CLINICAL] = 0, _CLINICAL_DEVIATIONS
 
-        least = 1e-6 * np.abs(usual[_BIOLOGICAL]) + 1e-12
-        above[_BIOLOGICAL] = np.maximum(measures[:, _BIOLOGICAL].std(axis=0), least)
-        oddness = _oddness(np.maximum(measures - usual, 0) / above)
-        typical, familiar = (_limit(oddness, patients, share) for share in (_TYPICAL, _FAMILIAR))
-        above[_BIOLOGICAL] *= familiar
-        return cls(usual, above, below, typical / familiar)
+        units = np.maximum(measures[:, _ODD].std(axis=0), 1e-6 * np.abs(usual[_ODD]) + 1e-12)
+        oddness = excess[:, _ODD] @ (1 / units)
+        typical, familiar = (_limit(oddness, patients, each) for each in (share, _NOT_ODD))
+        above[_ODD] = units * familiar
+        return cls(usual, above, below, typical / familiar, float(typical_pattern))
 
     def novelty(self, measures: Array) -> Novelty:
         """How far some samples are past each limit."""
@@ -100,22 +126,19 @@ class Limits:
         ratios = xp.maximum(gaps / xp.asarray(self.above), -gaps / xp.asarray(self.below))
         # A value that a normalizer cannot take is as unfamiliar as can be.
         ratios = xp.where(xp.abs(gaps) < _NO_LIMIT, xp.where(ratios < 1e12, ratios, 1e12), 1e12)
-        oddness, missing = _oddness(ratios), xp.minimum(measures[:, MISSING], xp.asarray(1.0))
+        oddness = ratios[:, DISTANCE] + ratios[:, WEAKNESS]
+        missing = xp.clip(measures[:, MISSING], 0.0, 1.0)
         causes = [
             xp.max(ratios[:, :PROFILE], axis=1),
             ratios[:, PROFILE],
-            xp.where(oddness < 1e12, oddness, 1e12),
+            xp.clip(xp.maximum(oddness, ratios[:, PATTERN]), 0.0, 1e12),
             ratios[:, CLINICAL],
             missing / _MOST_MISSING,
         ]
         # The error of a sum that lacks a share of its terms grows as the root of that share.
         unknown = xp.sqrt(missing) - float(np.sqrt(self.usual[MISSING]))
-        return Novelty(
-            xp.stack(causes, axis=1), oddness + _MARGIN * xp.where(unknown > 0, unknown, 0.0)
-        )
-
-
-_MARGIN = 1.0
+        pattern, margin = ratios[:, PATTERN] / self.typical_pattern, xp.clip(unknown, 0.0, 1.0)
+        return Novelty(xp.stack(causes, axis=1), oddness, pattern, _MARGIN * margin)
 
 
 def comparable(measures: Floats, cohorts: Ints) -> Bools:
@@ -125,12 +148,7 @@ def comparable(measures: Floats, cohorts: Ints) -> Bools:
     return np.isin(cohorts, kept or cohorts)
 
 
-def _oddness(ratios: Array) -> Array:
-    xp = ratios.__array_namespace__()
-    return xp.maximum(ratios[:, DISTANCE] + ratios[:, WEAKNESS], 0.0 * ratios[:, PATTERN])
-
-
-def _limit(oddness: Floats, patients: Ints, share: float) -> float:
+def _limit(excess: Floats, patients: Ints, share: float, unit: float = 1.0) -> float:
     """The conformal quantile; with too few patients for one, an exponential tail's guess at it."""
     beyond = max(0, -np.log((1 - share) * (len(np.unique(patients)) + 1)))
-    return float(upper_bound(oddness, patients, share) + 2 * beyond + 1e-6)
+    return float(upper_bound(excess, patients, share) + 2 * unit * beyond + 1e-6)

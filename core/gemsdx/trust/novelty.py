@@ -19,11 +19,11 @@ from gemsdx.contracts.training import TrainingSet
 LEVEL, SHAPE, PROFILE, CLINICAL, DISTANCE, PATTERN, MISSING = range(7)
 
 _TINY = 1e-12
-# The patterns come from this many features and patients at most, evenly spaced.
-_PATTERN_FEATURES, _PATTERN_PATIENTS = 2048, 300
+# The patterns come from at most this many features and patients, evenly spaced, or are not made.
+_PATTERN_FEATURES, _PATTERN_PATIENTS, _FEWEST_PATIENTS = 2048, 300, 60
 # A model keeps few patterns, and none of which one patient makes up this share: with more, or
 # with such a one, its file would begin to describe single patients.
-_PATTERNS, _PATIENTS_A_PATTERN, _ONE_PATIENT = 32, 6, 0.3
+_PATTERNS, _PATIENTS_A_PATTERN, _ONE_PATIENT = 32, 10, 0.3
 
 
 class Examined(NamedTuple):
@@ -43,11 +43,12 @@ class Examined(NamedTuple):
 class Patterns(NamedTuple):
     """The main ways in which patients of one class differ, as directions in some `features`.
 
-    A sample's departure from its class, times `directions`, varies by about 1 in training.
+    A sample's departure from its class, times `directions`, has the class's mean square `sizes`.
     """
 
     features: Ints
     directions: Floats
+    sizes: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,8 +136,9 @@ class Reference:
         absent = xp.astype(gaps[:, :genes], xp.float64)
         missing = xp.maximum(xp.mean(absent, axis=1), absent @ xp.asarray(self.signal))[:, None]
         # A filled gene lies on its class's mean, so only the others can show a difference.
-        shrunk = xp.log(1 - xp.where(missing < 0.5, missing, 0.5))
-        summed = np.isin(np.arange(MISSING), [PROFILE, DISTANCE, PATTERN]) * 1.0
+        shrunk = xp.log(1 - xp.clip(missing, 0.0, 0.5))
+        summed = np.isin(np.arange(MISSING), [PROFILE, DISTANCE]) * 1.0
+        summed[PATTERN] = 2  # Genes that vary together add up before they are squared.
         measures = measures - shrunk * xp.asarray(summed)
         return Examined(xp.concat([measures, missing], axis=1), features, values, own, copies)
 
@@ -151,10 +153,12 @@ class Reference:
 
         pattern = clinical = xp.zeros_like(distance)
         if self.patterns is not None:
-            chosen, directions = self.patterns
+            chosen, directions, sizes = self.patterns
             along = xp.take(centred, xp.asarray(chosen), axis=1) @ xp.asarray(directions)
             along -= xp.take(xp.asarray(self.centres[:, chosen] @ directions), nearest, axis=0)
-            pattern = xp.log(1 + xp.sum(along * along, axis=1))
+            pattern = xp.log(
+                xp.mean(along * along, axis=1) / xp.take(xp.asarray(sizes), nearest, axis=0) + 1e-6
+            )
         if self.clinical.size:
             given = values[:, self.profiles.shape[1] :] - xp.asarray(self.clinical.mean(axis=0))
             clinical = xp.max(xp.abs(given) * xp.asarray(self.clinical_weights), axis=1)
@@ -184,7 +188,7 @@ def _patterns(train: TrainingSet, spread: Floats) -> Patterns | None:
     rows = np.unique(train.samples.patients, return_index=True)[1]
     count = min(_PATTERNS, (len(rows) - 1) // _PATIENTS_A_PATTERN)
     chosen = np.flatnonzero(spread > 0)
-    if not count or not len(chosen):
+    if len(rows) < _FEWEST_PATIENTS or not len(chosen):
         return None
     rows = rows[:: -(-len(rows) // _PATTERN_PATIENTS)]
     chosen = chosen[:: -(-len(chosen) // _PATTERN_FEATURES)]
@@ -199,7 +203,10 @@ def _patterns(train: TrainingSet, spread: Floats) -> Patterns | None:
         return None
     directions = even.T @ loadings[:, shared]
     directions /= np.sqrt(np.mean((departures @ directions) ** 2, axis=0))
-    return Patterns(chosen, directions / units[:, None])
+    # A class with few patients is taken to vary much as the others do.
+    squares, classes = np.mean((departures @ directions) ** 2, axis=1), train.y[rows]
+    total, size = (np.bincount(classes, each, train.n_classes) for each in (squares, None))
+    return Patterns(chosen, directions / units[:, None], (total + 10) / (size + 9))
 
 
 def _level_and_shape(values: Array) -> Array:

@@ -14,7 +14,12 @@ def register_metrics() -> list[Metric]:
     survival = partial(Metric, outcomes=("survival",), within_fold=True)
     return [
         Metric("accuracy", counted.accuracy, "The share of samples called correctly", share=True),
-        Metric("balanced-accuracy", counted.balanced_accuracy, "The classes' mean sensitivity"),
+        Metric(
+            "balanced-accuracy",
+            counted.balanced_accuracy,
+            "The classes' mean sensitivity",
+            share=True,
+        ),
         Metric("rci", counted.rci, "The share of uncertainty about the diagnosis that is removed"),
         Metric("auc", scored.auc, "Area under the ROC curve (Hand and Till)", within_fold=True),
         Metric("mcc", counted.mcc, "Matthews correlation between calls and diagnoses"),
@@ -25,12 +30,19 @@ def register_metrics() -> list[Metric]:
             greater_is_better=False,
         ),
         Metric("macro-f1", counted.macro_f1, "The classes' mean F1 score"),
-        Metric("sensitivity", counted.sensitivity, "The share of a class found", by_class=True),
+        Metric(
+            "sensitivity",
+            counted.sensitivity,
+            "The share of a class found",
+            by_class=True,
+            share=True,
+        ),
         Metric(
             "specificity",
             counted.specificity,
             "The share of other samples not called as a class",
             by_class=True,
+            share=True,
         ),
         number("r2", errors.r2, "The share of the outcome's variance that is explained"),
         number("rmse", errors.rmse, "Root mean squared error; lower is better", False),

@@ -12,9 +12,7 @@ from gemsdx.contracts.predictions import Predictions, calibrated
 from gemsdx.engine.plan import Plan
 from gemsdx.outcomes.classes import operating, plausible
 from gemsdx.trust.calling import AMBIGUOUS, STATUS_COLUMN, UNFAMILIAR, Evidence, Rule, column
-from gemsdx.trust.limits import CAUSES, Limits
-
-_BIOLOGICAL = list(CAUSES).index("class")
+from gemsdx.trust.limits import Limits
 
 
 class Calls(NamedTuple):
@@ -100,21 +98,21 @@ class ClassRule(Rule):
         scores, measures, alternatives = evidence
         xp = scores.__array_namespace__()
         probabilities, prediction, conforming = self.diagnose(scores)
-        causes, at_worst = self.limits.novelty(measures)
+        causes, oddness, pattern, margin = self.limits.novelty(measures)
         # Missing genes make a sample ambiguous instead, which can say what to measure.
         novelty, cause = xp.max(causes[:, :-1], axis=1), xp.argmax(causes[:, :-1], axis=1)
 
         # A sample that is in doubt, or conforms to no class, keeps its runner-up in play.
         predicted = self._marks(prediction)
         runner_up = self._marks(xp.argmax(xp.where(predicted, -np.inf, scores), axis=1))
-        doubt = self._in_doubt(scores, predicted, causes[:, _BIOLOGICAL])
-        doubt = doubt | ~xp.any(conforming, axis=1)
+        doubt = self._in_doubt(scores, predicted, oddness)
+        doubt = doubt | (pattern > 1) | ~xp.any(conforming, axis=1)
         kept = conforming | predicted | (doubt[:, None] & runner_up)
         sure = ~_several(kept)
 
         # Whatever the missing values could have made plausible is plausible.
-        hidden = (at_worst > causes[:, _BIOLOGICAL]) & (at_worst > 1)
-        hidden = hidden | self._in_doubt(scores, predicted, at_worst)
+        hidden = (novelty <= 1) & (xp.maximum(novelty, pattern) + margin > 1)
+        hidden = hidden | self._in_doubt(scores, predicted, oddness + margin)
         kept = kept | (hidden[:, None] & runner_up)
         if alternatives is not None:
             _, others, possible = self.diagnose(alternatives)

@@ -172,9 +172,10 @@ class SurvivalAssessment(Assessment):
             yield "This is not clearly better than chance."
         if found := self.hazard_ratio:
             p = "p < 0.0001" if found["p"] < 1e-4 else f"p = {found['p']:.2g}"
+            where = "Here" if self.search is None else "Among held-out patients"
             yield (
-                "Among held-out patients, the hazard ratio of the high-risk group to the low-risk "
-                f"group is {found['ratio'].fixed(2)}, {p}. {found['method']}"
+                f"{where}, the hazard ratio of the high-risk group to the low-risk group is "
+                f"{found['ratio'].fixed(2)}, {p}. {found['method']}"
             )
         time, shares = self.horizons[len(self.horizons) // 2], []
         for place, name in enumerate(GROUPS):

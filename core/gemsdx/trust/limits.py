@@ -27,7 +27,7 @@ _TECHNICAL, _ODD = slice(CLINICAL), [DISTANCE, WEAKNESS]
 # The shares of ordinary samples that are within each limit of the familiar.
 _NOT_ODD, _IN_PROFILE, _IN_PATTERN, _TECHNICAL_TAIL = 0.985, 0.975, 0.985, 0.001
 # The shares that are typical. Where patterns count, they take over some of the doubting.
-_TYPICAL, _TYPICAL_WITH_PATTERNS = 0.9, 0.955
+_TYPICAL, _TYPICAL_WITH_PATTERNS = 0.91, 0.955
 # Samples that were scaled alike hardly differ in level, shape and profile; a new sample that
 # differs by less than this has not changed its scale or its platform.
 _LEAST_REACH, _LEAST_MISMATCH = np.array([0.1, 0.1, 0.5]), 0.2

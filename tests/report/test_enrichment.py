@@ -54,6 +54,7 @@ def test_a_small_selection_is_tested_whole(kept, measured, tested):
     "content",
     [
         GMT.encode(),
+        GMT.encode("utf-16"),
         GMT.replace("EGFR\t", "EGFR, ").encode(),
         gzip.compress(GMT.encode(), mtime=0),
         GMT.replace("\n", "\t\t\r\n\r\n").encode("utf-8-sig"),
@@ -78,7 +79,6 @@ def test_a_file_as_people_save_it_gives_the_same_sets(content, tmp_path):
         (b"TP53\nBAX\n", "no gene set"),
         (b"SET about TP53 BAX\n", "no gene set"),
         (b"sample\tclass\tA\tB\ns1\tx\t1.5\t2.25\ns2\ty\t0.5\t3\n", "measurements"),
-        (GMT.encode("utf-16"), "UTF-8"),
         (gzip.compress(GMT.encode(), mtime=0)[:30], "Cannot read"),
         (b'{"SET": {"a": 1, "b": 2, "geneSymbols": ["TP53", "BAX"]}}', "GMT file has"),
     ],

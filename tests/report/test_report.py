@@ -1,6 +1,7 @@
 """The report and the card, for every kind of run."""
 
 import html
+import json
 import re
 from xml.etree import ElementTree
 
@@ -85,14 +86,14 @@ KINDS = {
         {"design": SMALL | {"repeats": 3}},
         "4-fold cross-validation, repeated 3 times",
     ),
-    "loo": (lambda: cohort(n=21), {"design": {"outer": "loo"}}, "(on 5 of the inner folds)"),
+    "loo": (lambda: cohort(n=21), {"design": {"outer": "loo"}}, "leave-one-out cross-validation"),
     "loo by auc": (
         lambda: cohort(n=12, genes=12, classes=2),
         {"design": {"outer": "loo", "inner": 2}, "metric": "auc"},
         "chosen by auc on leave-pair-out folds",
     ),
-    "log-loss": (cohort, {"metric": "log-loss"}, "smallest panel whose inner accuracy"),
-    "auc": (cohort, {"metric": "auc"}, "smallest panel whose inner auc"),
+    "log-loss": (cohort, {"metric": "log-loss"}, "smallest whose accuracy"),
+    "auc": (cohort, {"metric": "auc"}, "smallest whose auc"),
     "groups": (lambda: cohort(n=48, groups=np.arange(48) // 2), {}, "48 samples from 24 patients"),
     "batches": (
         lambda: cohort(batches=np.arange(45) % 3),
@@ -105,9 +106,9 @@ KINDS = {
     "operating point": (
         lambda: cohort(classes=2),
         {"positive": "TYPE1", "sensitivity": 0.9, "prevalence": 0.05},
-        "for a sensitivity of 90%",
+        "to find 90% of new cases",
     ),
-    "covariates": (with_age, {}, "a logistic regression on age"),
+    "covariates": (with_age, {}, "also fitted alone, by logistic"),
     "missing": (with_gaps, {"normalizers": "impute-median+zscore"}, "Missing values ("),
     "mixing": (
         cohort,
@@ -116,7 +117,7 @@ KINDS = {
     ),
     "one gene": (lambda: cohort(classes=2).take(genes=[0]), {}, "Expression of 1 gene in"),
     "constant": (lambda: cohort().replace(X=np.ones((45, 80))), {}, "Expression of 80 genes"),
-    "22 classes": (lambda: cohort(n=110, genes=120, classes=22), {}, "22 classes of 5 to 5"),
+    "22 classes": (lambda: cohort(n=110, genes=120, classes=22), {}, "22 classes: type0 (5)"),
     "2,000 samples": (
         lambda: cohort(n=2000, genes=20),
         {"classifiers": {"name": "ridge", "kernel": "linear"}},
@@ -130,10 +131,11 @@ def test_every_kind_of_run_gets_a_whole_report(kind):
     make, study, phrase = KINDS[kind]
     found = searched(make(), **study)
     text = sections(render(found))
-    assert list(text) == SECTIONS.split()
+    extra = {"batches": {"cohorts"}, "covariates": {"clinical"}}.get(kind, set())
+    assert set(text) == {*SECTIONS.split(), *extra}
     assert phrase in text["methods"]
     assert found.assessment.sentences[0] in model_card(found)
-    assert "<svg" in found._repr_html_()
+    assert json.loads(json.dumps(paper_contents(found), allow_nan=False))["tables"]["Samples"]
 
 
 def test_a_model_that_was_only_built_shows_no_estimate():
@@ -171,6 +173,18 @@ def test_a_prognosis_has_its_own_sections_and_no_word_of_classes(outcome, own, p
     assert "the clinical columns age, stage" in card
     assert not re.search(r"diagnos|\bclass(es)?\b", " ".join([card, *text.values()]))
     assert "Every step was fitted on training samples" in paper_contents(found)["methods"]
+
+
+def test_cohorts_stand_beside_the_estimate_within_them():
+    found = searched(cohort(n=60, cohorts=np.array(list("abc") * 20)), design={}, preset="default")
+    text, rows = sections(render(found))["cohorts"], found.plots["cohorts"].chart["rows"]
+    drawn = {row["label"]: row["interval"]["value"] for row in rows if "interval" in row}
+    right = found.predictions["truth"] == found.predictions["prediction"]
+    for name, share in right.groupby(found.data.cohorts).mean().items():
+        assert drawn[f"{name} (20)"] == pytest.approx(share)
+        assert f"{name} 20 {share:.3f}" in text
+    assert drawn["In a known cohort"] == found.cohorts.within["accuracy"].value
+    assert found.cohorts.sentences[0] in model_card(found)
 
 
 def test_a_model_no_better_than_the_baseline_gets_a_warning_and_no_panel(result):

@@ -1,9 +1,10 @@
-"""The report, the card and the panel as `gems run` stores them."""
+"""The report, the card, the panel and the paper, from runs that `gems run` stores."""
 
 import html
 import json
 import re
 import shlex
+import shutil
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -14,16 +15,21 @@ import gemsdx
 from gemsdx_app import cli
 from gemsdx_registry import runs, versions
 from gemsdx_registry.tracking import record
-from support import cohort
+from support import ROOT, cohort
+
+pytestmark = pytest.mark.filterwarnings("ignore:The default load_merged_cells")
+
+
+def write(data, path):
+    table = pd.DataFrame(data.X, index=data.samples, columns=data.genes).assign(kind=data.y)
+    table.to_csv(path, sep="\t", index_label="sample")
 
 
 @pytest.fixture
 def gems(tmp_path, monkeypatch, capsys):
     """Run a command beside cohort.tsv. Gives its JSON, or its error message."""
-    data = cohort()
-    table = pd.DataFrame(data.X, index=data.samples, columns=data.genes).assign(kind=data.y)
-    table.to_csv(tmp_path / "cohort.tsv", sep="\t", index_label="sample")
     monkeypatch.chdir(tmp_path)
+    write(cohort(), "cohort.tsv")
     monkeypatch.setattr("gemsdx_registry.tracking.uploader.waiting", nullcontext)
 
     def call(line, status=0):
@@ -51,6 +57,46 @@ def test_the_reports_commands_repeat_the_run_and_build_the_panel(gems):
     gems(panel)
     listed = re.search("genes of the panel</summary>(.*?)</details>", page, re.DOTALL)[1]
     assert gemsdx.load_model("cohort-panel").genes == re.findall(r">(gene\d+)<", listed)
+
+
+def test_a_panel_goes_from_its_run_and_its_validation_to_a_paper(gems):
+    line = "gems run cohort.tsv --target kind --outer 3 --panel 10 --name small --note 'For <Ann>'"
+    found = gems(line)
+    page = Path(found["report"]).read_text("utf-8")
+    for shown in (found["run_id"], "small/1", "For &lt;Ann&gt;", 'id="formula"', "(intercept)"):
+        assert shown in page
+    assert "confusion.pdf" in " ".join(gems("gems paper small -o ours")["files"])
+    book = pd.read_excel("ours/tables.xlsx", ["Formula", "Panel"], engine="calamine")
+    genes = set(gemsdx.load_model("small").genes)
+    assert set(book["Panel"]["gene"]) == genes < set(book["Formula"]["Term"])
+    assert found["run_id"] in Path("ours/methods.md").read_text("utf-8")
+    assert "already holds" in gems("gems paper small -o ours", status=2)
+
+    write(cohort(n=30, seed=1), "elsewhere.tsv")
+    gems("gems predict small elsewhere.tsv --target kind")
+    [validation] = runs.list_runs("validation", 1)
+    page = validation.text(record.REPORT)
+    assert "could not be made" not in page
+    for shown in (
+        "ROC curves",
+        "Calibration",
+        "Confusion matrix",
+        "Unfamiliar",
+        "Mean in training",
+    ):
+        assert shown in page
+    assert "novelty.png" in " ".join(gems(f"gems paper {validation.id} -o theirs")["files"])
+
+
+def test_runs_of_the_first_release_compare_by_counts_and_have_no_paper(gems, tmp_path):
+    folder = shutil.copytree(ROOT / "tests/registry/format1", tmp_path / "old")
+    for name in ("old-a", "old-b"):
+        gems(f"gems models import {folder} --name {name}")
+    stored = json.loads((folder / "result.json").read_text())["metrics"]["mcc"]
+    methods = gems("gems compare old-a old-b --metric mcc")["methods"]
+    assert [(each["mean"], each["p_value"]) for each in methods] == [(stored, None), (stored, 1)]
+    assert "kept no scores" in gems("gems compare old-a old-b --metric auc", status=2)
+    assert "keeps no figures" in gems("gems paper old-a", status=2)
 
 
 def test_a_bad_gene_set_file_is_refused_before_the_search(gems, monkeypatch):

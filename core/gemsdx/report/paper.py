@@ -6,6 +6,7 @@ import io
 import tomllib
 from collections.abc import Iterator, Mapping
 from importlib.resources import files
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -78,7 +79,7 @@ def _workbook(tables: Mapping[str, list[list[Any]]]) -> bytes:
             sheet.write_row(0, 0, header, bold)
             for number, row in enumerate(rows, 1):
                 sheet.write_row(number, 0, row)
-            for place, cells in enumerate(zip(header, *rows[:200], strict=True)):
+            for place, cells in enumerate(zip_longest(header, *rows[:200])):
                 texts = [len(cell) for cell in cells if isinstance(cell, str)]
                 sheet.set_column(place, place, min(max([8, *texts]) + 2, 60))
             sheet.freeze_panes(1, 1)

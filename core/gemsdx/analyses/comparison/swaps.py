@@ -12,6 +12,7 @@ from gemsdx.contracts.hooks import Metric
 from gemsdx.contracts.predictions import Predictions
 from gemsdx.errors import GemsError, setting
 from gemsdx.outcomes.classes.resampling import Tables
+from gemsdx.outcomes.survival.head import Prognoses
 
 # From swaps x samples, true where the two are exchanged, to the difference in the metric.
 Lead = Callable[[Bools], Floats]
@@ -54,28 +55,35 @@ def _by_scores(metric: Metric, one: TestedMethod, two: TestedMethod) -> Lead:
     horizons = np.array(one.stored.get("horizons", ()), float)
 
     def value(scores: Floats, repeat: Repeat) -> Floats:
-        rows, calibrated = repeat.rows, np.ones(scores.shape[:2])
-        survival = {} if events is None else {"events": events[rows], "horizons": horizons}
-        given = Predictions(scores, truth[rows], repeat.fold, rows, calibrated, **survival)
-        return metric.function(given)
+        known = truth[repeat.rows], repeat.fold, repeat.rows
+        if events is None:
+            return metric.function(Predictions(scores, *known, np.ones(scores.shape[:2])))
+        risks = Prognoses(scores[..., :1], *known, events=events[repeat.rows], horizons=horizons)
+        return metric.function(risks.stating(scores[..., 1:]))
 
+    if not np.array_equal(horizons, two.stored.get("horizons", ())):
+        raise GemsError(
+            f"The runs {one.run} and {two.run} predict for different times. Run them with the same "
+            f"{setting('horizons')}."
+        )
     ours, theirs = (method.repeats(metric.within_fold) for method in (one, two))
     for method, repeats in ((one, ours), (two, theirs)):
-        again = [value(each.scores[None], each) for each in repeats if each.scores is not None]
-        if not again or not np.isclose(np.mean(again), method.metrics[metric.name]):
+        if repeats[0].scores is None:
             raise GemsError(
-                f"The run {method.run} did not keep all that {metric.name} is computed from. "
-                f"Choose another {setting('metric')}, or, if gemsdx 0.1.0 made it, run it again."
+                f"The run {method.run} is from gemsdx 0.1.0, which kept no scores to test "
+                f"{metric.name} on. Run it again, or choose another {setting('metric')}."
             )
     common = list(zip(ours, theirs, strict=False))
-    unlike = one.stored["classes"] != two.stored["classes"]
-    if unlike or (metric.within_fold and not all(_same_folds(*pair) for pair in common)):
+    if one.stored["classes"] != two.stored["classes"] or (
+        metric.within_fold and not all(_same_folds(*pair) for pair in common)
+    ):
         raise GemsError(
             f"To be compared by {metric.name}, the runs {one.run} and {two.run} need the same "
             f"folds. Run them on one table with one {setting('seed')} and design, or choose "
             f"another {setting('metric')}."
         )
-    scores = [[_comparable(each, metric) for each in pair] for pair in common]
+    width = len(one.stored["classes"]) or 1
+    scores = [[_comparable(each, metric, width) for each in pair] for pair in common]
 
     def of(swapped: Bools) -> Floats:
         leads = []
@@ -97,14 +105,15 @@ def _same_folds(one: Repeat, two: Repeat) -> bool:
     return len(pairs) == len(set(one.fold.tolist())) == len(set(two.fold.tolist()))
 
 
-def _comparable(repeat: Repeat, metric: Metric) -> Floats:
+def _comparable(repeat: Repeat, metric: Metric, width: int) -> Floats:
     """Scores that only rank have no common scale, so each fold's are standardized."""
     assert repeat.scores is not None
     scores = repeat.scores.copy()
     if not metric.within_fold:
         return scores
     for fold in np.unique(repeat.fold):
-        cells = np.ix_(repeat.fold == fold, np.isfinite(scores[repeat.fold == fold]).all(axis=0))
+        own = repeat.fold == fold
+        cells = np.ix_(own, np.flatnonzero(np.isfinite(scores[own, :width]).all(axis=0)))
         centred = scores[cells] - scores[cells].mean(axis=0)
         scores[cells] = centred / (centred.std() or 1)
     return scores

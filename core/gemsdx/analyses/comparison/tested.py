@@ -43,8 +43,10 @@ def held_out(search: Search) -> dict[str, Any]:
 def _stored(estimate: Estimate) -> dict[str, Any]:
     def repeat(found: Predictions) -> dict[str, Any]:
         kept = {"rows": found.rows, "fold": found.fold, "scores": found.scores[0]}
-        if estimate.data.outcome != "classes":
+        if estimate.data.outcome == "continuous":
             return kept
+        if estimate.data.outcome == "survival":
+            return kept | {"scores": np.hstack([found.scores[0], found.probabilities[0]])}
         # Calibrated scores are logits, which give the probabilities again.
         logits = found.scores[0] * np.nan_to_num(found.inverse_temperature[0, :, None], nan=1)
         return kept | {"scores": logits, "predicted": found.predicted[0]}
@@ -60,7 +62,8 @@ def _stored(estimate: Estimate) -> dict[str, Any]:
 class Repeat(NamedTuple):
     """One repeat's predictions, sorted by `rows`, which are places among the sorted sample ids.
 
-    Only classes have a `predicted` one, and runs of gemsdx 0.1.0 kept no `scores`.
+    Only classes have a `predicted` one. For survival, the `scores` are the risk and then the chance
+    of being event-free at each horizon. Runs of gemsdx 0.1.0 kept no scores.
     """
 
     rows: Ints

@@ -179,8 +179,7 @@ def test_a_gcts_row_numbers_are_no_gene_ids(load):
 
 def test_symbols_in_var(tmp_path):
     var = pd.DataFrame({"feature_name": pd.Categorical(["TP53", "MYC"])}, ["ENSG1", "ENSG2"])
-    with anndata.settings.override(allow_write_nullable_strings=True):
-        anndata.AnnData(np.eye(2), var=var).write_h5ad(path := tmp_path / "a.h5ad")
+    anndata.AnnData(np.eye(2), var=var).write_h5ad(path := tmp_path / "a.h5ad")
     assert gemsdx.read(path).genes == ["ENSG1", "ENSG2"]
     for options in ({"expected_genes": ["myc"]}, {"id_column": "feature_name"}):
         assert gemsdx.read(path, **options).genes == ["TP53", "MYC"]

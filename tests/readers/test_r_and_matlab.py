@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import h5py
-import matio
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +10,7 @@ from scipy import sparse
 
 import gemsdx
 from gemsdx import GemsError
+from gemsdx.readers.formats.matlab import matio
 
 R = Path(__file__).with_name("r")
 COUNTS = np.r_[1:12, np.nan].reshape(4, 3) * 10

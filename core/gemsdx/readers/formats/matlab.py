@@ -7,7 +7,9 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
+import h5py
 import numpy as np
+import pandas as pd
 
 from gemsdx.contracts.reading import DataFile, HeadedTable, RawTable
 from gemsdx.data.cells import Cells
@@ -17,6 +19,10 @@ from gemsdx.errors import listed, setting
 from gemsdx.readers import limits
 from gemsdx.readers.formats.hdf5 import refuse_links
 from gemsdx.readers.layout.variables import with_vectors
+
+# Importing it turns this option on for the user's whole session.
+with pd.option_context("future.infer_string", True):
+    import matio
 
 
 def read(file: DataFile) -> RawTable | HeadedTable:
@@ -47,9 +53,6 @@ def read(file: DataFile) -> RawTable | HeadedTable:
 
 def _load(file: DataFile) -> Iterator[tuple[str, Any]]:
     """Each variable by itself, so that one of an unknown class does not spoil the others."""
-    import h5py
-    import matio
-
     if h5py.is_hdf5(file.path):
         with h5py.File(file.path) as store:
             refuse_links(file, store)

@@ -127,6 +127,11 @@ def _read_star(file: DataFile) -> RawTable:
     )
 
 
+def _read_htseq(file: DataFile) -> RawTable:
+    frame = _columns(file, ["gene"], ["count"], has_header=False, new_columns=["gene", "count"])
+    return RawTable(np.array(frame["count"], ndmin=2), frame["gene"].to_list(), [sample_name(file)])
+
+
 def _recognises(producer: _Producer, file: DataFile) -> bool:
     names = rb"\t".join(b'"?%b"?' % re.escape(name.encode()) for name in producer.header.split())
     return producer.named in file.path.name and file.begins(rb"(# .*\n)*" + names + rb"[\t\n]")
@@ -141,6 +146,14 @@ def _is_star(file: DataFile) -> bool:
 
 READERS = [
     Reader("STAR", _is_star, _read_star, "ReadsPerGene.out.tab", ["strand"], per_sample=True),
+    # With other ids than Ensembl's, only the whole file shows what it is: it is read as text.
+    Reader(
+        "HTSeq",
+        lambda file: file.begins(rb"(ENS[A-Z]*\d{6}[^\t\n]*\t\d+\n){3}"),
+        _read_htseq,
+        "Two columns with no header",
+        per_sample=True,
+    ),
     *(
         Reader(
             each.name,

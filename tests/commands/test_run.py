@@ -18,7 +18,7 @@ def tables(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("GEMS_HOME", str(tmp_path / "home"))
     monkeypatch.setattr("gemsdx_registry.tracking.uploader.waiting", nullcontext)
-    labs = simulate.labs(simulate.cohort(48, 30, 2, effect=3), ["log", "linear"], lacking=0)
+    labs = simulate.labs(simulate.cohort(48, 30, 2, effect=3), ["log", "log"], lacking=0)
     for name, lab in zip(["a.tsv", "b c.tsv"], labs, strict=True):
         (tmp_path / name).write_bytes(simulate.to_tsv(lab))
 

@@ -211,7 +211,7 @@ def test_a_name_with_other_classes_asks(page, server, built, training):
         page, table_of(training.replace(y=np.where(training.codes, "ill", "well"))), "tumour.tsv"
     )
     click(page, "Run now")
-    expect(page.get_by_role("dialog")).to_contain_text("tells apart type0, type1, type2")
+    expect(page.get_by_role("dialog")).to_contain_text("predicts type0, type1, type2")
     page.keyboard.press("Escape")
     ready(page)
     assert "tumour.tsv" not in [job["data"] for job in server.get("jobs")]

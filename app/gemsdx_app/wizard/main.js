@@ -101,6 +101,7 @@ addEventListener("hashchange", () =>
   update(() => {
     arrived = false;
     state.opened.clear();
+    state.question?.answer(false);
     // What a button said belongs to the page that it stood on. Work in progress goes on.
     for (const [id, { busy }] of Object.entries(state.work))
       if (!busy && !id.startsWith("upload")) delete state.work[id];

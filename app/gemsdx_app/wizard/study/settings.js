@@ -106,13 +106,9 @@ export function metricStep(controls, { read, plan, outcome: predicted }) {
 export function loggingStep(controls, { read, plan }) {
   const words =
     task() === "estimate" ? { label: "Run name" } : { hint: "A name that is in use gets its next version." };
-  const existing = plan?.existing;
   return [
     controls.text("name", { placeholder: read?.name, ...words }),
-    notice(
-      existing?.differs ? "warn" : "plain",
-      existing && `“${existing.name}” has a version ${existing.version} already.`,
-    ),
+    notice("warn", plan?.other_classes),
     controls.lines("note", { placeholder: "", hint: "Shown with the run, here and in MLflow." }),
     pairs("facts", [
       ["Logged to", state.server.tracking_server ?? "This server's MLflow workspace"],
@@ -155,7 +151,7 @@ export function runStep(controls, known) {
   return [
     !given && html`<p class="notice warn">First <a href="#/study/dataset">give a dataset</a>.</p>`,
     controls.rest(),
-    notice("warn", plan?.warnings),
+    notice("warn", plan?.other_classes),
     html`<div class="row">${button("submit", "Run the study", () => submit("jobs"), { kind: "primary", off: !ready })}</div>`,
     outcome("submit"),
     fold("What does the result depend on?", sensitivity(controls, known)),

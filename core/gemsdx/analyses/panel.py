@@ -46,11 +46,8 @@ class Panel:
     method: str
 
 
-def find_panel(
-    search: Search, assessment: Assessment = None, executor: Executor = None
-) -> Panel | None:
+def find_panel(search: Search, assessment: Assessment, executor: Executor) -> Panel | None:
     """None for a study that is no better than its baseline, or has hardly any genes."""
-    assessment, executor = assessment or search.assessment, executor or search.executor  # TEMPORARY
     metric = _yardstick(search)
     if metric is None:
         return None

@@ -40,7 +40,7 @@ FEWEST_PATIENTS = 5
 # The share of the model's signal that the lab's genes must carry.
 _LEAST_SIGNAL = 1 / 3
 # Undiagnosed samples cannot settle the mix if they may well be nearly all of one class.
-_NEARLY_ALL, _MAY_WELL = 0.85, 0.4
+_NEARLY_ALL, _MAY_WELL = 0.85, 0.33
 # Genes' offsets between platforms go together, so the middle is less sure than if they did not.
 _OFFSETS_TOGETHER = 2.0
 
@@ -343,12 +343,22 @@ def _reference(model: Model, training: Signature, values: Floats, members: Float
 
 
 def _with_clinical(reference: Reference, columns: list[Column], values: Floats) -> Reference:
-    """A number is judged against the lab's own. A gap stays one, for the parent to fill."""
-    complete, means = filled(values)
-    spread = np.where([column.levels is None for column in columns], complete.std(axis=0), 0)
-    usual = np.tile(np.where(spread > 0, means, np.nan), (len(reference.profiles), 1))
-    weights = 1 / np.where(spread > 0, spread, np.inf)
-    return replace(reference, clinical=usual, clinical_weights=weights)
+    """With each column's mean or commonest text in the lab, by which a number is judged."""
+    complete, usual = filled(values)
+    weights = np.zeros(len(columns))
+    for j, column in enumerate(columns):
+        known = values[~np.isnan(values[:, j]), j]
+        if len(known) < FEWEST_PATIENTS:
+            raise GemsError(
+                f"The model needs '{column.name}', which only {len(known)} of the samples have. "
+                f"Fill it in for at least {FEWEST_PATIENTS}."
+            )
+        if column.levels:
+            usual[j] = np.bincount(known.astype(np.intp)).argmax()
+        elif spread := complete[:, j].std():
+            weights[j] = 1 / spread
+    usuals = np.tile(usual, (len(reference.profiles), 1))
+    return replace(reference, clinical=usuals, clinical_weights=weights)
 
 
 def _sentences(summary: dict[str, Any], parent: Parent, lab: Dataset, stated: bool) -> list[str]:

@@ -15,11 +15,11 @@ import numpy as np
 from gemsdx.arrays import Floats, Ints
 
 # Classes in another lab are this share as far apart as among held-out samples, give or take.
-_GAP, _GAP_DOUBT = 0.75, 0.25
+_GAP, _GAP_DOUBT = 0.85, 0.25
 # In units of the gap: how far each class strays on its own, and the least doubt of their middle.
-_STRAY, _MIDDLE_DOUBT = 0.15, 0.15
+_STRAY, _MIDDLE_DOUBT = 0.35, 0.15
 # What the training variance is worth in samples, and so too a class's share and a stated mix.
-_VARIANCE_SAMPLES, _CLASS_SAMPLES, _MIX_SAMPLES = 4, 1.0, 100
+_VARIANCE_SAMPLES, _CLASS_SAMPLES, _MIX_SAMPLES = 15, 1.0, 100
 # Real classes are not normal, and more undiagnosed samples than this would only show that. Each
 # chain draws its own.
 _UNDIAGNOSED, _DIAGNOSED = 40, 200

@@ -1,6 +1,8 @@
 """Adapting a finished model to a lab, from its file and that lab's samples."""
 
+import contextlib
 import functools
+import itertools
 import json
 
 import numpy as np
@@ -71,14 +73,24 @@ def test_the_file_takes_one_patient_at_a_time_without_the_absent_genes():
 
 def test_one_class_is_refused_until_it_is_diagnosed_or_stated():
     lab = labs()["ratios"]
-    one = lab.take(np.flatnonzero(lab.y == "A")[:25])
+    one = lab.take(np.flatnonzero(lab.y == "B")[:25])
     with pytest.raises(gemsdx.GemsError, match=r"\d+ diagnosed samples would settle it"):
         adapting.fit(model(), unlabelled(one))
-    partly = one.replace(y=np.where(np.arange(25) < 5, "a", ""))
-    for reference, mix in ((one, None), (partly, None), (unlabelled(one), "A=1,B=0")):
+    partly = one.replace(y=np.where(np.arange(25) < 5, "b", ""))
+    for reference, mix in ((one, None), (partly, None), (unlabelled(one), "A=0,B=1")):
         right, _, wrong = shares(calls(model(), reference, lab, mix), lab)
         assert right > 0.9
         assert wrong < 0.05
+
+
+@pytest.mark.parametrize("study", [{}, {"preset": "portable"}], ids=str)
+def test_one_class_is_refused_or_hardly_called_wrongly(study):
+    wrong = []
+    for lab, name, count in itertools.product(labs().values(), "AB", (8, 25)):
+        with contextlib.suppress(gemsdx.GemsError):
+            one = unlabelled(lab.take(np.flatnonzero(lab.y == name)[:count]))
+            wrong.append(shares(calls(model(**study), one, lab), lab)[2])
+    assert sum(wrong) / 16 < 0.03
 
 
 def test_an_uneven_mix_is_estimated_and_ten_plain_samples_suffice():

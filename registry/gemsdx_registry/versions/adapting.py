@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections import Counter
 from collections.abc import Mapping
@@ -84,20 +83,12 @@ def adapt(
         name=name,
         adaptation=summary,
         sentences=fitted.sentences,
-        sketch=_joined(loading.sketch(version), own),
+        sketch=recognition.joined(loading.sketch(version), own),
         command=command,
     )
     notes = [*data.notes, *logged.warnings]
     origin = logged.name, logged.version, logged.run_id, str(version)
     return Adaptation(*origin, summary, fitted.sentences, notes)
-
-
-def _joined(parent: bytes | None, own: bytes | None) -> bytes | None:
-    """None without the parent's, or a validation would claim to have checked for its samples."""
-    if parent is None or own is None:
-        return parent
-    first, second = json.loads(parent), json.loads(own)
-    return json.dumps(first | {"sketches": first["sketches"] + second["sketches"]}).encode()
 
 
 def _original(version: versions.Version) -> versions.Version:

@@ -41,6 +41,10 @@ FEWEST_PATIENTS = 5
 _LEAST_SIGNAL = 1 / 3
 # Undiagnosed samples cannot settle the mix if they may well be nearly all of one class.
 _NEARLY_ALL, _MAY_WELL = 0.85, 0.33
+# Among more genes, turning some to fit guessed diagnoses would only confirm the guess.
+_PANEL = 50
+# A class is plausible from this many times 1 - coverage. Most calls are far surer than the cutoff.
+_CUTOFF = 1.5
 # Genes' offsets between platforms go together, so the middle is less sure than if they did not.
 _OFFSETS_TOGETHER = 2.0
 
@@ -112,7 +116,8 @@ def adapt(parent: Parent, lab: Dataset, clinical: Floats, mix: Floats | None = N
             _refuse_one_class(mixture, diagnosed, parent)
         # Now that the classes are about known, so are each gene's spread and direction.
         members = mixture.members
-        signs[backward(logs, members, training)] = -1.0
+        if len(present) <= _PANEL:
+            signs[backward(logs, members, training)] = -1.0
         correction, _, mixture = fitted(members, signs)
         assert mixture is not None
         tail = replace(tail, weights=mixture.weights, biases=mixture.biases)
@@ -145,6 +150,8 @@ def adapt(parent: Parent, lab: Dataset, clinical: Floats, mix: Floats | None = N
     farther = (values - means) * (np.sqrt((len(values) + 1) / (len(values) - 1)) - 1)
     measures = caller.evidence(np.hstack([values + farther, clinical])).measures
     limits = Limits.of(measures, patients, scale_free=bool(correction.level.any()))
+    # The probabilities already allow for the lab's noise, so an odd sample needs no wider lead.
+    limits = replace(limits, typical=1.0)
     summary |= {
         "samples": len(values),
         "diagnosed": int(diagnosed.sum()),
@@ -303,7 +310,7 @@ def _refuse_one_class(mixture: Mixture, diagnosed: Bools, parent: Parent) -> Non
 
 
 def _class_rule(rule: Any, mixture: Mixture, point: dict[str, Any]) -> Rule:
-    """The scores are log odds already, so a class is plausible from 1 - coverage upward."""
+    """The scores are log odds already, so one cutoff serves every class."""
     prior, offsets = np.zeros((2, len(mixture.centres)))
     if point.get("prevalence"):
         prior[point["positive"]] = np.log(point["prevalence"] / (1 - point["prevalence"]))
@@ -313,7 +320,7 @@ def _class_rule(rule: Any, mixture: Mixture, point: dict[str, Any]) -> Rule:
         own = mixture.centres[point["positive"]]
         lead = max(own[point["positive"]] - own[1 - point["positive"]], 0)
         offsets[point["positive"]] = ndtri(point["sensitivity"]) * np.sqrt(2 * lead) - lead
-    cutoffs = np.full(len(prior), min(1.5 * (1 - rule.coverage), 0.5))
+    cutoffs = np.full(len(prior), min(_CUTOFF * (1 - rule.coverage), 0.5))
     changed: Rule = replace(
         rule, inverse_temperature=1.0, prior=prior, offsets=offsets, cutoffs=cutoffs
     )

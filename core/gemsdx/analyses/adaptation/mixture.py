@@ -57,7 +57,9 @@ def fit_mixture(scores: Floats, codes: Ints, expected: Expected, mix: Floats | N
     doubt = np.diag(axes.T @ expected.doubt @ axes) + (_MIDDLE_DOUBT * gaps) ** 2
     # For each axis, the prior of the classes' places on it.
     together = _GAP_DOUBT**2 * known.T[:, :, None] * known.T[:, None, :]
-    apart = (_STRAY * gaps)[:, None, None] ** 2 * np.eye(k)
+    # Two classes that training could hardly tell apart must not be pulled onto different lumps.
+    nearest = np.sort(np.linalg.norm(known - known[:, None], axis=2), axis=1)[:, 1] + 1e-3
+    apart = (_STRAY * np.minimum(gaps[:, None], nearest))[:, :, None] ** 2 * np.eye(k)
     precision = np.linalg.inv(doubt[:, None, None] + together + apart)
     pull = np.einsum("dkl,ld->dk", precision, expected.middle @ axes + _GAP * known)
     prior = np.full(k, _CLASS_SAMPLES) if mix is None else _MIX_SAMPLES * mix + 1e-2

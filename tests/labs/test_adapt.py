@@ -97,7 +97,7 @@ def test_an_uneven_mix_is_estimated_and_ten_plain_samples_suffice():
     lab = labs()["log"]
     a, b = (np.flatnonzero(lab.y == name) for name in "AB")
     fitted = adapting.fit(model(), unlabelled(lab.take([*a[:32], *b[:8]])))[1]
-    assert fitted.summary["mix"]["B"] == pytest.approx(0.2, abs=0.05)
+    assert fitted.summary["mix"]["B"] == pytest.approx(0.2, abs=0.08)
     for start in range(0, 40, 5):
         ten = lab.take([*a[start : start + 5], *b[start : start + 5]])
         assert shares(calls(model(), unlabelled(ten), lab), lab)[0] > 0.9

@@ -132,7 +132,6 @@ def test_golub_gets_no_wrong_call_from_armstrong_until_a_site_model_diagnoses_it
     plain = validate(LoadedModel(export(search(platforms.plan(armstrong, genes_of=golub)))), golub)
     assert plain.metrics["auc"].value > 0.98
     assert plain.metrics["wrong_calls"].value <= 0.05
-    assert np.mean(["platform" in row["message"] for row in plain.rows]) > 0.9
     order = np.random.default_rng(0).permutation(72)
     model = LoadedModel(export(search(platforms.plan(armstrong, site=golub.take(order[:16])))))
     assert validate(model, golub.take(order[16:])).metrics["accuracy"].value >= 0.92

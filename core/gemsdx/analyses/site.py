@@ -47,7 +47,8 @@ class SitePlan(Plan):
 
     def __init__(self, cohort: Dataset, site: Dataset, study: Study | None = None) -> None:
         self.tables = cohort, site
-        self.measured = pooled = candidates(_pooled(cohort, site), study or Study())
+        pooled = candidates(_pooled(cohort, site), study or Study())
+        self.measured = pooled.replace(cohorts=_labs(cohort, site))
         self._first = len(cohort.X)
         self.reference = np.arange(self._first, len(pooled.X))
         self._cohorts = np.zeros(self._first, np.intp)
@@ -227,6 +228,10 @@ def _named(names: Labels | None, table: Dataset, default: str) -> list[str]:
     return [default] * len(table.X) if names is None else [str(name) for name in names]
 
 
+def _labs(cohort: Dataset, site: Dataset) -> list[str]:
+    return [*_named(cohort.cohorts, cohort, "cohort"), *["the site"] * len(site.X)]
+
+
 def _patients(cohort: Dataset, site: Dataset) -> list[str] | None:
     """A name for each sample's patient, or None if all differ.
 
@@ -234,8 +239,7 @@ def _patients(cohort: Dataset, site: Dataset) -> list[str] | None:
     """
     first = len(cohort.X)
     names = [str(n) for t in (cohort, site) for n in (t.samples if t.groups is None else t.groups)]
-    labs = [*_named(cohort.cohorts, cohort, "cohort"), *["the site"] * len(site.X)]
-    sets = find_copies(np.vstack([cohort.X, site.X]), cohorts=labs)
+    sets = find_copies(np.vstack([cohort.X, site.X]), cohorts=_labs(cohort, site))
     ours, theirs = ({name: i for i, name in enumerate(t.samples)} for t in (cohort, site))
     sets += [[ours[a], first + theirs[b]] for a, b in match_samples(ours, theirs).items()]
     units = np.array(names, dtype=object)

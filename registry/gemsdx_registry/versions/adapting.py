@@ -77,13 +77,15 @@ def adapt(
     # Its diagnosed samples are no longer an independent test. The others told it no diagnosis.
     told = np.flatnonzero(fitted.diagnosed)
     own = recognition.sketch(data, told, fitted.caller.model.genes) if len(told) > 1 else None
+    # Without the parent's sketch, a validation must go on saying that overlap was not checked.
+    inherited = loading.sketch(version)
     logged = transfer.derive(
         version,
         onnx,
         name=name,
         adaptation=summary,
         sentences=fitted.sentences,
-        sketch=recognition.joined(loading.sketch(version), own),
+        sketch=inherited and recognition.joined(inherited, own),
         command=command,
     )
     notes = [*data.notes, *logged.warnings]
@@ -163,7 +165,7 @@ def fit(model: LoadedModel, data: Dataset, mix: Mix = None) -> tuple[Dataset, fi
             f"are named like {listed(data.genes, 3)}. Map them with {setting('gene_map')}."
         )
     lab = data.take(genes=[places[matches[gene]] for gene in genes])
-    lab = lab.replace(genes=genes, clinical=model.clinical if data.clinical else [])
+    lab = lab.replace(genes=genes, clinical=[name for name in model.clinical if name in data.columns])
     width = len(model.genes)
     blank = np.zeros((len(data.X), width if model.clinical else 0))
     clinical = (

@@ -41,6 +41,8 @@ FEWEST_PATIENTS = 5
 _LEAST_SIGNAL = 1 / 3
 # Undiagnosed samples cannot settle the mix if they may well be nearly all of one class.
 _NEARLY_ALL, _MAY_WELL = 0.85, 0.33
+# Nor can they if their farthest classes seem fewer deviations apart than this.
+_LEAST_GAP = 1.6
 # Among more genes, turning some to fit guessed diagnoses would only confirm the guess.
 _PANEL = 50
 # A class is plausible from this many times 1 - coverage. Most calls are far surer than the cutoff.
@@ -104,7 +106,7 @@ def adapt(parent: Parent, lab: Dataset, clinical: Floats, mix: Floats | None = N
         expected = _expected(memory, training, tail, logs * signs, features, clinical)
         return correction, scores, fit_mixture(scores, codes, expected, mix)
 
-    k = len(training.effects)
+    k, stated = len(training.effects), mix is not None
     members = np.full((len(logs), k), 1 / k if mix is None else mix)
     signs = np.where(backward(logs[diagnosed], known[diagnosed], training), -1.0, 1.0)
     if codes is not None:
@@ -112,14 +114,17 @@ def adapt(parent: Parent, lab: Dataset, clinical: Floats, mix: Floats | None = N
     correction, scores, mixture = fitted(members, signs)
     rule, summary = rule_from_data(memory.rule), {}
     if mixture is not None:
-        if mix is None:
-            _refuse_one_class(mixture, diagnosed, parent)
+        if not stated and not diagnosed.all():
+            mix = _mix_if_unsettled(mixture, known[diagnosed], parent)
         # Now that the classes are about known, so are each gene's spread and direction.
         members = mixture.members
+        if mix is not None and not stated:
+            members[~diagnosed] = mix
         if len(present) <= _PANEL:
             signs[backward(logs, members, training)] = -1.0
         correction, _, mixture = fitted(members, signs)
         assert mixture is not None
+        members = mixture.members
         tail = replace(tail, weights=mixture.weights, biases=mixture.biases)
         rule = _class_rule(rule, mixture, memory.operating_point)
         summary["mix"] = dict(zip(map(str, parent.classes), members.mean(axis=0), strict=True))
@@ -160,7 +165,7 @@ def adapt(parent: Parent, lab: Dataset, clinical: Floats, mix: Floats | None = N
         "backward": [name for name, sign in zip(names, signs, strict=True) if sign < 0],
     }
     caller = replace(caller, rule=replace(rule, limits=limits))
-    return Adapted(caller, summary, _sentences(summary, parent, lab, mix is not None), diagnosed)
+    return Adapted(caller, summary, _sentences(summary, parent, lab, stated), diagnosed)
 
 
 def _codes(lab: Dataset, classes: Labels) -> Ints | None:
@@ -289,24 +294,29 @@ def _expected(
     return Expected(memory.centres, memory.covariance, scores[0], doubt)
 
 
-def _refuse_one_class(mixture: Mixture, diagnosed: Bools, parent: Parent) -> None:
-    """Centring samples of one class would invent the others."""
-    memory = parent.memory
-    apart = memory.centres - memory.centres[:, None]
-    inverse = np.linalg.pinv(memory.covariance, 1e-6, hermitian=True)
-    gap = np.sqrt(np.median(np.einsum("abk,kl,abl->ab", apart, inverse, apart).max(axis=1)))
-    # So many place a class to within a sixth of the way to the farthest other.
-    needed = int(np.clip(math.ceil((6 / max(gap, 1e-3)) ** 2), 3, 20))
-    if diagnosed.all() or diagnosed.sum() >= needed:
-        return
-    if np.mean(mixture.mixes.max(axis=1) > _NEARLY_ALL) > _MAY_WELL:
-        raise GemsError(
-            "These samples cannot settle their class mix: the model's genes do not vary together "
-            f"as they do between {listed(parent.classes)}, so nearly all may be of one class. "
-            f"{needed} diagnosed samples would settle it: name their column with "
-            f"{setting('target')}. Or state the mix with {setting('mix')}, or add patients of the "
-            "other classes."
-        )
+def _mix_if_unsettled(mixture: Mixture, diagnosed: Floats, parent: Parent) -> Floats | None:
+    """None if the samples settle their mix, or else that of the `diagnosed` ones, if they can.
+
+    Centring samples of one class would invent the others.
+    """
+    apart = parent.memory.centres - parent.memory.centres[:, None]
+    inverse = np.linalg.pinv(parent.memory.covariance, 1e-6, hermitian=True)
+    trained = np.sqrt(np.einsum("abk,kl,abl->ab", apart, inverse, apart).max())
+    # Two classes' leads over each other, in log odds, add up to their squared distance.
+    leads = np.diag(mixture.centres)[:, None] - mixture.centres
+    one_lump = np.sqrt(np.max(leads + leads.T)) < min(_LEAST_GAP, 0.6 * trained)
+    if not one_lump and np.mean(mixture.mixes.max(axis=1) > _NEARLY_ALL) <= _MAY_WELL:
+        return None
+    # So many place the lab to within a sixth of the way between its farthest classes.
+    needed = int(np.clip(math.ceil((6 / max(trained, 1e-3)) ** 2), 4, 20))
+    if len(diagnosed) >= needed:
+        return np.asarray(diagnosed.mean(axis=0))
+    raise GemsError(
+        "These samples cannot settle their class mix: the model's genes do not vary together as "
+        f"they do between {listed(parent.classes)}, so nearly all may be of one class. {needed} "
+        f"diagnosed samples would settle it: name their column with {setting('target')}. Or state "
+        f"the mix with {setting('mix')}, or add patients of the other classes."
+    )
 
 
 def _class_rule(rule: Any, mixture: Mixture, point: dict[str, Any]) -> Rule:

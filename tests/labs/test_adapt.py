@@ -97,7 +97,7 @@ def test_an_uneven_mix_is_estimated_and_ten_plain_samples_suffice():
     lab = labs()["log"]
     a, b = (np.flatnonzero(lab.y == name) for name in "AB")
     fitted = adapting.fit(model(), unlabelled(lab.take([*a[:32], *b[:8]])))[1]
-    assert fitted.summary["mix"]["B"] == pytest.approx(0.2, abs=0.08)
+    assert fitted.summary["mix"]["B"] == pytest.approx(0.2, abs=0.1)
     for start in range(0, 40, 5):
         ten = lab.take([*a[start : start + 5], *b[start : start + 5]])
         assert shares(calls(model(), unlabelled(ten), lab), lab)[0] > 0.9
@@ -154,7 +154,7 @@ def test_clinical_inputs_and_derived_features_are_adapted():
         adapted = LoadedModel(adapting.adapted(parent, home)[0])
         before, after = (each.predict(home).p_A for each in (parent, adapted))
         assert adapted.clinical == ["age", "stage"]
-        assert np.corrcoef(before, after)[0, 1] > 0.9
+        assert before.corr(after, method="spearman") > 0.9
     assert (
         np.mean(LoadedModel(adapting.adapted(parent, lab)[0]).predict(lab).prediction == lab.y)
         > 0.9

@@ -165,7 +165,9 @@ def fit(model: LoadedModel, data: Dataset, mix: Mix = None) -> tuple[Dataset, fi
             f"are named like {listed(data.genes, 3)}. Map them with {setting('gene_map')}."
         )
     lab = data.take(genes=[places[matches[gene]] for gene in genes])
-    lab = lab.replace(genes=genes, clinical=[name for name in model.clinical if name in data.columns])
+    lab = lab.replace(
+        genes=genes, clinical=[name for name in model.clinical if name in data.columns]
+    )
     width = len(model.genes)
     blank = np.zeros((len(data.X), width if model.clinical else 0))
     clinical = (

@@ -1,4 +1,8 @@
-"""Whole processes, start to exit: `gems run`, `gems predict`, `gems --help`, and Ctrl-C."""
+"""Whole processes, start to exit: `gems run`, `gems predict`, `gems --help`, and Ctrl-C.
+
+python benchmarks/processes.py [--quick] [--write] [SET...]
+python benchmarks/processes.py --beside=OTHER/bin/gems [SET...]    # against another installation
+"""
 
 import os
 import signal
@@ -7,6 +11,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+
+import numpy as np
 
 from common import QUICK, ROOT, SETS, geomean, locate, publish, table, timed
 
@@ -67,10 +73,33 @@ def measure(folder):
     ]
 
 
+def beside(other, folder):
+    """The default run and a prediction by two installations in turn: wall and processor seconds."""
+
+    def spent(gems, words):
+        before = sum(os.times()[2:4])
+        os.environ["GEMS_HOME"] = f"{folder}/{gems == GEMS}"
+        return seconds(gems, *words, repeats=1), sum(os.times()[2:4]) - before
+
+    for name in NAMED or ["SRBCT", "Brain_Tumor2"]:
+        data = locate(name)
+        for words in (["run", data, "--target", "class", "--name", name], ["predict", name, data]):
+            # The first turn creates the workspace and compiles.
+            turns = [[spent(gems, words) for gems in (GEMS, other)] for _ in range(REPEATS + 1)]
+            ours, theirs = np.median(turns[1:], axis=0)
+            cells = (
+                f"{a:.2f} s / {b:.2f} s, {a / b:.2f}x" for a, b in zip(ours, theirs, strict=True)
+            )
+            yield [f"`gems {words[0]}`, {name}", *cells]
+
+
 if __name__ == "__main__":
     os.environ.pop("MLFLOW_TRACKING_URI", None)
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with tempfile.TemporaryDirectory() as scratch:
-        publish(
-            "processes", table(["Process", "Time", "Peer", "Its time", "Ratio"], measure(scratch))
-        )
+        if others := [word.partition("=")[2] for word in sys.argv if word.startswith("--beside=")]:
+            header = ["This / the other", "Wall time", "Processor time"]
+            publish("processes-beside", table(header, beside(others[0], scratch)))
+        else:
+            header = ["Process", "Time", "Peer", "Its time", "Ratio"]
+            publish("processes", table(header, measure(scratch)))

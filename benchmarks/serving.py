@@ -6,32 +6,28 @@ python benchmarks/serving.py [--quick] [--write] [throughput] [aliases] [latency
 import itertools
 import json
 import os
-import socket
-import subprocess
 import sys
 import tempfile
 import threading
 import time
-import urllib.request
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
 
 import httpx2
 import numpy as np
 import pandas as pd
-import psutil
 
 import gemsdx
 from common import QUICK, ROOT, publish, table, timed
-from gemsdx.simulate import cohort
+from gemsdx.simulate import cohort, to_tsv
 from gemsdx_registry import versions
 from gemsdx_registry.tracking import workspace
 
 sys.path.append(str(ROOT / "tests"))
-from served import until
+from served import free_port, listening, until
 
 SECONDS = 0.5 if QUICK else 2
 GENES = [2_000] if QUICK else [2_000, 20_000]
@@ -39,33 +35,12 @@ BIN = Path(sys.executable).parent
 
 
 @contextmanager
-def server(command, health, **variables):
-    """Run a server on loopback, and give its port once it answers."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    path = f"{BIN}{os.pathsep}{os.environ['PATH']}"
-    process = psutil.Popen(
-        [BIN / command[0], *command[1:], "--host", "127.0.0.1", "--port", str(port)],
-        env=os.environ | variables | {"PATH": path},
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-    try:
-        for _ in range(600):
-            try:
-                urllib.request.urlopen(f"http://127.0.0.1:{port}{health}", timeout=120).close()
-                break
-            except OSError:
-                time.sleep(0.2)
-        else:
-            sys.exit(f"{' '.join(command)} did not start.")
+def server(command, **variables):
+    """Run a server on loopback, and give its port."""
+    port, path = free_port(), f"{BIN}{os.pathsep}{os.environ['PATH']}"
+    address = ["--host", "127.0.0.1", "--port", port]
+    with listening([BIN / command[0], *command[1:], *address], port, PATH=path, **variables):
         yield port
-    finally:
-        family = [*process.children(recursive=True), process]
-        for each in family:
-            with suppress(psutil.NoSuchProcess):
-                each.terminate()
-        psutil.wait_procs(family, 10)
 
 
 def send(connection, path, body):
@@ -103,17 +78,10 @@ def bodies(model, genes, patients, kind="JSON"):
         ours = {"json": {"model": model, "genes": new.genes, "values": values, "samples": ids}}
         theirs = {"json": {"dataframe_split": {"columns": new.genes, "data": values, "index": ids}}}
     else:
-        text = as_text(new, ",", labelled=False)
+        text = to_tsv(new.replace(y=None), 4).replace(b"\t", b",")
         ours = {"data": {"model": model}, "files": {"file": ("new.csv", text)}}
         theirs = {"content": text, "headers": {"Content-Type": "text/csv"}}
     return [httpx2.Request("POST", "http://127.0.0.1", **each) for each in (ours, theirs)]
-
-
-def as_text(data, separator, labelled):
-    lines = [["sample", *["class"] * labelled, *data.genes]]
-    for sample, label, values in zip(data.samples, data.y, data.X.round(4).tolist(), strict=True):
-        lines.append([sample, *[label] * labelled, *map(str, values)])
-    return "".join(separator.join(line) + "\n" for line in lines).encode()
 
 
 def build(genes, seed=0):
@@ -131,7 +99,7 @@ def throughput(port):
         name = build(genes)
         command = ["mlflow", "models", "serve", "-m", f"models:/{name}@champion"]
         command += ["--env-manager", "local"]
-        with server(command, "/ping", MLFLOW_TRACKING_URI=workspace.uri()) as peer:
+        with server(command, MLFLOW_TRACKING_URI=workspace.uri()) as peer:
             for kind, patients in itertools.product(("JSON", "CSV file"), (1, 100)):
                 rates, first = [], []
                 sent = bodies(f"{name}@champion", genes, patients, kind)
@@ -188,8 +156,8 @@ def latency(port):
 
     rows = [measure("Idle")]
     with httpx2.Client(base_url=f"http://127.0.0.1:{port}", timeout=300) as client:
-        study = gemsdx.Study.load("gems2005").replace(design={"repeats": 50}).to_toml()
-        files = {"file": ("cohort.csv", as_text(population(2_000), ",", labelled=True))}
+        study = gemsdx.Study.load("gems2005").replace(repeats=50).to_toml()
+        files = {"file": ("cohort.tsv", to_tsv(population(2_000), 4))}
         job = client.post("/api/jobs", data={"study": study}, files=files).raise_for_status()
         address = f"/api/jobs/{job.json()['id']}"
         until(lambda: (client.get(address).json()["progress"] or {}).get("done"))
@@ -204,6 +172,6 @@ if __name__ == "__main__":
         os.environ["GEMS_HOME"] = scratch
         for variable in ("MLFLOW_TRACKING_URI", "GEMS_TOKEN"):
             os.environ.pop(variable, None)
-        with server(["gems", "serve"], "/api/health") as ours:
+        with server(["gems", "serve"]) as ours:
             for part in [each for each in parts if each.__name__ in sys.argv] or parts:
                 part(ours)

@@ -316,7 +316,7 @@ if __name__ == "__main__":
             os.environ.pop(variable, None)
         chromium = shutil.which("chromium") or sys.exit("Chromium is not on PATH.")
         with (
-            server(["gems", "serve"], "/api/health") as port,
+            server(["gems", "serve"]) as port,
             httpx2.Client(base_url=f"http://127.0.0.1:{port}", timeout=600) as http,
             playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS) as opened,
         ):

@@ -128,7 +128,9 @@ def free_port():
 @contextmanager
 def listening(command, port, **environment):
     """Another program, from when it listens on a port of loopback."""
-    process = psutil.Popen(list(map(str, command)), env=os.environ | environment)
+    process = psutil.Popen(
+        list(map(str, command)), env=os.environ | environment, stdout=subprocess.DEVNULL
+    )
 
     def listens():
         assert process.poll() is None

@@ -116,8 +116,10 @@ def _leading_metrics(result: Result) -> list[str]:
 
 
 def _show_cohorts(result: Result) -> None:
+    if not result.folds or (result.data.cohorts is None and result.data.batches is None):
+        return
     with console.progress("Estimating within the cohorts", compiles=True):
-        cohorts = result.cohorts if result.folds else None
+        cohorts = result.cohorts
     if cohorts is None:
         return
     names = _leading_metrics(result)

@@ -28,7 +28,8 @@ def validation(plan: Plan) -> str:
     else:
         words = f"leave-one-{design.outer}-out cross-validation"
     if plan.estimates:
-        words += f" with {inner} inside"
+        nested = design.inner == len(plan.layout.names) - 1 and design.outer == "cohort"
+        words += " with the same inside" if nested else f" with {inner} inside"
     return f"{words}, {design.repeats} times" if design.repeats > 1 else words
 
 

@@ -68,8 +68,9 @@ def test_drift_is_seldom_claimed_by_chance_and_shows_in_small_weeks():
 
 
 def count_often(version):
+    count = counts.counter(version)
     for _ in range(50):
-        counts.add(version, ONE)
+        count(ONE)
 
 
 def test_no_count_is_lost_among_processes(home):
@@ -84,7 +85,7 @@ def test_machines_that_share_a_store_see_each_others_counts(home, tmp_path, monk
     monkeypatch.setenv("MLFLOW_TRACKING_URI", workspace.uri())
     for machine in ("one", "two", "one"):
         monkeypatch.setenv("GEMS_HOME", str(tmp_path / machine))
-        counts.add(version, ONE)
+        counts.counter(version)(ONE)
         counts.share()
     for machine in ("one", "three"):
         monkeypatch.setenv("GEMS_HOME", str(tmp_path / machine))

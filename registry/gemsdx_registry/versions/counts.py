@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import atexit
 import json
+import os
 import sqlite3
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from datetime import date, timedelta
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -49,12 +51,21 @@ def _file() -> Path:
     return scratch.place("monitor") / "counts.db"
 
 
+@lru_cache(maxsize=4)
+def _connection(file: Path, process: int) -> sqlite3.Connection:
+    """Opening one takes longer than predicting. A forked process must open its own."""
+    database = sqlite3.connect(file, timeout=30, check_same_thread=False)
+    # So would waiting for the disk, or creating a journal each time.
+    database.executescript(f"PRAGMA synchronous = OFF; PRAGMA journal_mode = PERSIST; {_SCHEMA}")
+    return database
+
+
 @contextmanager
-def _database() -> Iterator[sqlite3.Connection]:
-    with _writing, closing(sqlite3.connect(_file(), 30)) as database:
-        # Waiting for the disk would take longer than predicting.
-        database.executescript(f"PRAGMA synchronous = OFF; {_SCHEMA}")
-        with database:
+def _database(file: Path | None = None) -> Iterator[sqlite3.Connection]:
+    with _writing:
+        if file is None or not file.exists():
+            _connection.cache_clear()
+        with _connection(file or _file(), os.getpid()) as database:
             yield database
 
 
@@ -64,14 +75,22 @@ def this_week() -> str:
     return (today - timedelta(today.weekday())).isoformat()
 
 
-def add(version: Version, counts: Mapping[str, Any]) -> None:
-    """Count a table's answers. A failure to do so never holds up a prediction."""
-    week, store = this_week(), workspace.named_store() and workspace.location()
-    with suppress(OSError, sqlite3.Error), _database() as database:
+def counter(version: Version) -> Callable[[Mapping[str, Any]], None]:
+    """The function that counts a table's answers. Its failure never holds up a prediction."""
+    try:
+        file = _file()
+    except OSError:  # Nothing at all can be written.
+        return lambda counts: None
+    return partial(_add, file, workspace.named_store() and workspace.location(), version.run_id)
+
+
+def _add(file: Path, store: str | None, run_id: str, counts: Mapping[str, Any]) -> None:
+    week = this_week()
+    with suppress(OSError, sqlite3.Error), _database(file) as database:
         database.executemany(
             "INSERT INTO counts (run_id, week, key, n, store) VALUES (?, ?, ?, ?, ?) "
             "ON CONFLICT DO UPDATE SET n = n + excluded.n",
-            [(version.run_id, week, key, n, store) for key, n in flat(counts).items()],
+            [(run_id, week, key, n, store) for key, n in flat(counts).items()],
         )
     if store and not _due.is_set():
         _due.set()

@@ -22,7 +22,7 @@ def load_version(version: Version, counted: bool = True) -> LoadedModel:
     """One version, from its checksummed ONNX file. Its answers are `counted` for the monitor."""
     from gemsdx_registry.runtime.prediction import LoadedModel
 
-    count = partial(counts.add, version) if counted else None
+    count = counts.counter(version) if counted else None
     onnx = models.fetch(version)
     return LoadedModel(onnx, version.name, version.version, partial(sketch, version), count)
 

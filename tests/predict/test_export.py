@@ -18,10 +18,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 import gemsdx
 from gemsdx.engine import pipeline
+from gemsdx_registry.onnx.agreement import ExportError
 from gemsdx_registry.onnx.export import export
 from gemsdx_registry.onnx.packaging import standalone_files
 from gemsdx_registry.onnx.preflight import check_exportable
-from gemsdx_registry.onnx.tracing import ExportError, checked_graph, export_scores
+from gemsdx_registry.onnx.tracing import checked_graph, export_scores
 from gemsdx_registry.runtime.explain import Explainer
 from gemsdx_registry.runtime.graph import open_session
 from gemsdx_registry.runtime.prediction import LoadedModel

@@ -18,6 +18,7 @@ from gemsdx.data.provenance import ReadOptions
 from gemsdx_registry.onnx.export import export
 from gemsdx_registry.runtime import calculator, formula
 from gemsdx_registry.runtime.prediction import LoadedModel
+from gemsdx_registry.versions.adapting import adapted
 from support import cohort, offered
 
 LOGS = cohort(n=50, genes=12, effect=1.0)
@@ -79,7 +80,7 @@ def test_on_log_values_the_probabilities_are_the_softmax_of_the_weights(study):
 
 @pytest.mark.parametrize(
     "normalizers",
-    ["auto-log+damped-zscore", "log+scale-samples+zscore", "log-cpm", "own-ranks", "own-log"],
+    ["auto-log+damped-zscore", "log+scale-samples+zscore", "log-cpm", "rank", "own-log"],
 )
 def test_the_spreadsheet_gives_the_probabilities_after_a_transform(normalizers, tmp_path):
     model = built(LINEAR, normalizers=normalizers)
@@ -116,6 +117,15 @@ def test_a_model_of_qpcr_takes_cycles_everywhere(tmp_path):
     assert_same_answer(model, dict(cycles.iloc[-1]), tmp_path)
     undetected, late = (cycles.assign(gene1=cell) for cell in ("Undetermined", 45.0))
     pd.testing.assert_frame_equal(model.predict(undetected), model.predict(late))
+
+
+@pytest.mark.parametrize("platform", ["log", "counts"])
+def test_an_adapted_version_has_a_formula_on_its_labs_scale(platform, tmp_path):
+    home, lab = simulate.labs(simulate.cohort(80, 24, 2, markers=6), ["log", platform])
+    model = LoadedModel(adapted(built(home), lab, None, "m")[0])
+    assert (formula.of(model).to_dict()["transform"] == "none") == (platform == "log")
+    values = dict(zip(lab.genes, lab.X[0], strict=True))
+    assert_same_answer(model, {gene: values[gene] for gene in model.genes}, tmp_path)
 
 
 def test_a_genes_name_stays_text_in_the_spreadsheet():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json as json_module
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -27,9 +28,10 @@ def command(
 ) -> None:
     """Write out a linear model: its weights, its cutoffs, and one patient worked through."""
     from gemsdx_registry.runtime import calculator, formula
+    from gemsdx_registry.runtime.equation import Formula
     from gemsdx_registry.runtime.output import replace
 
-    writers = {
+    writers: dict[str, Callable[[Formula], bytes]] = {
         ".xlsx": calculator.workbook,
         ".json": lambda found: json_module.dumps(found.to_dict(), indent=2).encode(),
         ".txt": lambda found: found.text().encode(),

@@ -26,7 +26,8 @@ from gemsdx.engine.model import Model
 from gemsdx.errors import GemsError
 from gemsdx.plain import plain
 from gemsdx_registry.onnx import stages
-from gemsdx_registry.onnx.tracing import ExportError, checked_graph
+from gemsdx_registry.onnx.agreement import ExportError
+from gemsdx_registry.onnx.tracing import checked_graph
 from gemsdx_registry.runtime import recognition
 from gemsdx_registry.runtime.graph import FORMAT, packed
 
@@ -75,8 +76,9 @@ def export_caller(
     # At a training sample itself, rounding alone can settle a tie.
     probes[:, :genes] *= rng.uniform(0.99, 1.01, (len(probes), genes))
     probes[-1, ::10] = np.nan
+    inner: dict[str, Array] = {}
     with single_threaded_blas():
-        transform, inner = stages.transform_of(model, probes), {}
+        transform = stages.transform_of(model, probes)
         marked = replace(caller, model=stages.marked(model, len(transform.steps), inner))
 
         def outputs(X: Array) -> dict[str, Array]:
@@ -121,7 +123,7 @@ def _summaries(model: Model, inputs: Callable[[Ints], Floats], data: Dataset) ->
     Every summary covers all of the training samples: the difference between a mean of all and a
     mean of all but one would be that one.
     """
-    strata = np.zeros(len(data.X), np.intp) if data.y is None else _strata(data)
+    strata = _strata(data)
     given, made = _Moments(strata.max() + 1), _Moments(strata.max() + 1)
     for rows in np.array_split(model.rows, 1 + len(model.rows) * len(model.genes) // _BLOCK_VALUES):
         if len(rows):
@@ -140,6 +142,9 @@ def _summaries(model: Model, inputs: Callable[[Ints], Floats], data: Dataset) ->
 
 
 def _strata(data: Dataset) -> Ints:
+    """The samples that a model is adapted with may have no outcome, or only some of them."""
+    if data.y is None:
+        return np.zeros(len(data.X), np.intp)
     return np.unique(data.y, return_inverse=True)[1] if data.outcome == "classes" else data.codes
 
 

@@ -14,7 +14,8 @@ from gemsdx.contracts.training import TrainingSet
 from gemsdx.engine.inspection import keeps_samples
 from gemsdx.engine.plan import Plan
 from gemsdx.errors import GemsError, setting
-from gemsdx_registry.onnx.tracing import ExportError, checked_graph
+from gemsdx_registry.onnx.agreement import ExportError
+from gemsdx_registry.onnx.tracing import checked_graph
 
 # Protocol buffers, in which ONNX is written, end here.
 LARGEST_FILE = 2**31

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,7 +34,8 @@ def transform_of(model: Model, X: Floats) -> Transform:
     """Find the steps that are not linear, by trying them on some samples."""
     rng = np.random.default_rng(0)
     values = model.impute(model.measured(X))[np.arange(len(_REACH)) % len(X)]
-    count, formulas = 0, []
+    count = 0
+    formulas: list[str | None] = []
     for step in model.steps:
         far = values + _REACH * (np.abs(values) + 1) * rng.normal(size=values.shape)
         linear = is_linear(step.apply, values, far)
@@ -45,28 +48,32 @@ def transform_of(model: Model, X: Floats) -> Transform:
     return Transform(model.steps[:count], formulas[:count])
 
 
+@dataclass(frozen=True)
+class _Mark:
+    """Stands in for a step or a classifier, and notes the tensor between `before` and `after`."""
+
+    found: dict[str, Array]
+    name: str
+    before: Callable[[Array], Array] | None = None
+    after: Callable[[Array], Array] | None = None
+
+    def apply(self, X: Array) -> Array:
+        X = X if self.before is None else self.before(X)
+        if isinstance(X, Traced):
+            X = self.found[self.name] = distinct(X)
+        return X if self.after is None else self.after(X)
+
+    scores = apply
+
+
 def marked(model: Model, transformed_after: int, found: dict[str, Array]) -> Model:
     """A copy of the model that puts the tensors of `NAMES` into `found` while it is traced."""
-
-    class Mark(NamedTuple):
-        name: str
-        before: Any = None
-        after: Any = None
-
-        def apply(self, X: Array) -> Array:
-            X = X if self.before is None else self.before(X)
-            if isinstance(X, Traced) and RAW_SCORES not in found:
-                X = found[self.name] = distinct(X)
-            return X if self.after is None else self.after(X)
-
-        scores = apply
-
+    mark, terms = partial(_Mark, found), model.fitted.terms
     first, rest = model.steps[:transformed_after], model.steps[transformed_after:]
-    steps = [Mark(COMPLETE), *first, Mark(TRANSFORMED), *rest, Mark(FEATURES)]
-    terms = model.fitted.terms
+    steps = [mark(COMPLETE), *first, mark(TRANSFORMED), *rest, mark(FEATURES)]
     marks: dict[str, Any] = {
-        "classifier": Mark(RAW_SCORES, before=model.classifier.scores),
-        "terms": None if terms is None else Mark(CLINICAL, after=terms.apply),
+        "classifier": mark(RAW_SCORES, before=model.classifier.scores),
+        "terms": None if terms is None else mark(CLINICAL, after=terms.apply),
     }
     return replace(model, steps=steps, fitted=model.fitted._replace(**marks))
 

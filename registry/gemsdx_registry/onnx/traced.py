@@ -13,8 +13,10 @@ from typing import Any
 
 import ndonnx as ndx
 import onnx
-import spox
-import spox.opset.ai.onnx.v21 as op
+import spox.opset.ai.onnx.v21
+
+# Typed, it would hide the operators that it inherits from earlier opsets.
+op: Any = spox.opset.ai.onnx.v21
 
 _BINARY = "add sub mul truediv floordiv mod pow and or xor lshift rshift"
 _OTHERS = "eq ne lt le gt ge neg pos abs invert getitem setitem bool int float index len array"

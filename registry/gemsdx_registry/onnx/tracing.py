@@ -11,9 +11,14 @@ import onnx
 
 from gemsdx.arrays import Array, Floats
 from gemsdx.catalog import stock
-from gemsdx_registry.onnx.agreement import FLOAT32_TOLERANCE, FLOAT64_TOLERANCE, agree, brief
-from gemsdx_registry.onnx.agreement import Disagreement as Disagreement
-from gemsdx_registry.onnx.agreement import ExportError as ExportError
+from gemsdx_registry.onnx.agreement import (
+    FLOAT32_TOLERANCE,
+    FLOAT64_TOLERANCE,
+    Disagreement,
+    ExportError,
+    agree,
+    brief,
+)
 from gemsdx_registry.onnx.converters import traced_call
 from gemsdx_registry.onnx.traced import Traced
 from gemsdx_registry.runtime.graph import INPUT, open_session

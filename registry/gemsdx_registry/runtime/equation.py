@@ -127,7 +127,7 @@ class Formula:
             weights = np.reshape(list(terms.values()), (-1, len(self.outputs))).T.tolist()
             return by_output(dict(zip(terms, each, strict=True)) for each in weights)
 
-        found = {
+        found: dict[str, Any] = {
             "model": self.model,
             "outcome": self.outcome,
             "transform": "; ".join(self.steps) or "none",

@@ -73,8 +73,9 @@ class Explainer:
         values = np.where(np.isnan(values), centre, values)
         deviations = (values - centre) / np.where(self._spread > 0, self._spread, np.inf)
         scores, rival = self._scores(values[None])[0], None
-        contrast = np.ones(1)
-        if predicted is not None:
+        if predicted is None:
+            contrast = np.array([self._runtime.metadata["linear"]["slope"]])
+        else:
             rival = int(np.where(np.arange(len(scores)) == predicted, -np.inf, scores).argmax())
             contrast = np.eye(len(scores))[predicted] - np.eye(len(scores))[rival]
         lead = scores @ contrast

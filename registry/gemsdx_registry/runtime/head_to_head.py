@@ -33,7 +33,7 @@ def compare(models: list[LoadedModel], tables: list[Dataset], *, judge: bool) ->
         )
     answer = first.runtime.description["answer"]
     pairs = list(zip(*map(LoadedModel.rows_of, models, tables), strict=True))
-    alike = [_alike(*pair, answer) for pair in pairs]
+    alike = [_alike(a, b, answer) for a, b in pairs]
     agreement = sum(alike) / len(pairs)
     found: dict[str, Any] = {
         "models": [str(first), str(second)],

@@ -14,7 +14,7 @@ import numpy as np
 
 from gemsdx.arrays import Floats
 from gemsdx.data.dataset import Dataset
-from gemsdx.errors import GemsError, action
+from gemsdx.errors import GemsError, action, setting
 from gemsdx_registry.runtime import format1, recognition, tally
 from gemsdx_registry.runtime.graph import Outputs, Row
 from gemsdx_registry.runtime.rows import Runtime, as_frame
@@ -23,6 +23,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 ONNX, SUMMARY = "model.onnx", "result.json"
+NAMING = {
+    "classes": f"Name the column of known diagnoses with {setting('target')}.",
+    "continuous": f"Name the column of known values with {setting('target')}.",
+    "survival": f"Name the known survival with {setting('time')} and {setting('event')}.",
+}
 
 
 class LoadedModel:
@@ -130,6 +135,10 @@ class LoadedModel:
         """Read new patients as the training table was read, dropping none."""
         from gemsdx.readers import read
 
+        survival = self.outcome == "survival"
+        for name in ("target", "class_pattern") if survival else ("time", "event"):
+            if options.get(name):
+                raise GemsError(f"{setting(name)} does not suit {self}. {NAMING[self.outcome]}")
         fixed = {"expected_genes": self.genes, "clinical": self.clinical, "outcome": self.outcome}
         return read(os.fspath(path), **fixed | self.runtime.training["reading"] | options)
 

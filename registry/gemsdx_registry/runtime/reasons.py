@@ -13,6 +13,7 @@ from gemsdx_registry.runtime.graph import Graph, Outputs
 # A slip is named only if undoing it leaves at most this misfit and this novelty, and halves the
 # novelty. Some samples are a little unfamiliar on any scale.
 _MISFIT, _NEAR = 1.5, 1.5
+_ODD = 2.0
 # No logarithm of an expression value is this large.
 _LARGEST_LOG = 30
 # A single value is suspected from this many training deviations.
@@ -30,15 +31,23 @@ _LINEAR = f"Its values look linear, and the model was trained on logarithms. {_R
 def reasons(graph: Graph, values: Floats, outputs: Outputs) -> list[str]:
     """A message for each sample, which is empty if it was called."""
     found = [""] * len(values)
-    statuses, causes = graph.description["statuses"], list(graph.description["causes"].values())
+    statuses, causes = graph.description["statuses"], list(graph.description["causes"].items())
     for i in np.flatnonzero(outputs["status"] != statuses.index("called")):
         if statuses[outputs["status"][i]] == "ambiguous":
             found[i] = _doubt(graph, values[i], outputs["plausible"][i], outputs["undecided"][i])
         elif np.isnan(values[i, : len(graph.genes)]).all():
             found[i] = "It has no value for any of the model's genes."
         else:
-            slip = _slip(graph, values[i], outputs["novelty"][i])
-            found[i] = slip or f"{causes[outputs['cause'][i]]} {ANOTHER_KIND}"
+            (cause, finding), novelty = causes[outputs["cause"][i]], outputs["novelty"][i]
+            if cause in ("clinical", "missing"):
+                found[i] = finding
+            # A sample that is only a little odd is on the right scale.
+            elif (cause != "class" or novelty > _ODD) and (
+                slip := _slip(graph, values[i], novelty)
+            ):
+                found[i] = slip
+            else:
+                found[i] = f"{finding} {ANOTHER_KIND}"
     return found
 
 

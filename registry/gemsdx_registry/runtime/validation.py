@@ -20,14 +20,9 @@ from gemsdx.plain import plain
 from gemsdx.trust.intervals import Interval
 from gemsdx_registry.runtime import output
 from gemsdx_registry.runtime.graph import Outputs, Row
-from gemsdx_registry.runtime.prediction import LoadedModel
+from gemsdx_registry.runtime.prediction import NAMING, LoadedModel
 
 _UNKNOWN, _FOREIGN = -1, -2
-_NAMING = {
-    "classes": f"diagnoses. Name their column with {setting('target')}",
-    "continuous": f"values to compare with. Name their column with {setting('target')}",
-    "survival": f"survival times. Name the columns with {setting('time')} and {setting('event')}",
-}
 
 
 @dataclass(frozen=True)
@@ -146,7 +141,7 @@ def validate(model: LoadedModel, data: Dataset, among: Bools | None = None) -> V
 def _truth(model: LoadedModel, data: Dataset) -> Ints:
     """Each sample's place among the classes; for another outcome, 0 where that is known."""
     if data.y is None or data.outcome != model.outcome:
-        raise GemsError(f"The data has no {_NAMING[model.outcome]}.")
+        raise GemsError(f"The data has no outcomes to judge {model} by. {NAMING[model.outcome]}")
     if not model.classes:
         return np.where(np.isnan(data.y), _UNKNOWN, 0)
     places = match_labels(set(data.y.tolist()), model.classes) | {"": _UNKNOWN}

@@ -3,9 +3,9 @@
 import time
 
 import numpy as np
-from common import QUICK, SETS, load, table
 
 import gemsdx
+from common import QUICK, SETS, load, table
 from gemsdx import simulate
 from gemsdx_registry.onnx.export import export, sketch
 from gemsdx_registry.onnx.preflight import check_exportable

@@ -128,6 +128,14 @@ def test_a_sketch_knows_training_samples_and_no_others(genes, seed):
     assert checked.all()
 
 
+def test_each_cohort_is_recognised_on_its_own_scale():
+    data, _ = population(300, 0, n=80)
+    X = np.vstack([data.X[:40], 2 ** data.X[40:]])
+    data = data.replace(X=X, cohorts=["logs"] * 40 + ["linear"] * 40)
+    sketch = recognition.sketch(data, np.arange(0, 80, 2), data.genes)
+    assert recognition.recognise(sketch, data.genes, X).found.tolist() == [True, False] * 40
+
+
 def test_a_small_panel_is_recognised_only_from_the_whole_table():
     data, _ = population(300, 0)
     sketch = recognition.sketch(data, np.arange(100), data.genes[:5])

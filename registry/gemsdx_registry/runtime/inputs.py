@@ -167,8 +167,8 @@ def _numbers(cells: NDArray[Any], names: Sequence[str], columns: Ints, cycles: b
         pass
     (row, column), cell = next(each for each in np.ndenumerate(cells) if not _is_value(each[1]))
     raise GemsError(
-        f"Sample {row + 1} has '{str(cell)[:40]}' for the gene {names[int(columns[column])]}. Give a "
-        "finite number, or leave the value missing."
+        f"Sample {row + 1} has '{str(cell)[:40]}' for the gene {names[int(columns[column])]}. "
+        "Give a finite number, or leave the value missing."
     )
 
 

@@ -25,6 +25,8 @@ from gemsdx_registry.runtime.graph import packed, unpacked
 FILE = "recognition.json"
 
 _FEWEST_GENES, _MOST_GENES = 12, 4096
+# With fewer samples, the genes' means and deviations would give them away.
+_FEWEST_SAMPLES = 5
 _FEWEST_BITS, _MOST_BITS = 48, 512
 # The chance that a new sample matches any training sample by luck.
 _FALSE_ALARM = 1e-4
@@ -40,14 +42,17 @@ class Overlap(NamedTuple):
 
 
 def sketch(data: Dataset, rows: Ints, genes: Sequence[str]) -> bytes | None:
-    """The sketches of some samples, or None if the table has too few genes to hide them in.
+    """The sketches of some samples, or None if the table is too small to hide them in.
 
     A new table may hold only the model's `genes`, or all of the training table's, which serve a
-    small panel far better. So there is a sketch over each.
+    small panel far better. So there is a sketch over each, and each cohort has its own scale.
     """
     own = np.flatnonzero(np.isin(data.genes, genes))
     choices = [own] if len(own) == len(data.genes) else [np.arange(len(data.genes)), own]
-    return _file([part for columns in choices if (part := _sketch(data, rows, columns))])
+    cohorts = np.zeros(len(data.X)) if data.cohorts is None else data.cohorts
+    members = [np.flatnonzero(cohorts == cohort) for cohort in np.unique(cohorts[rows])]
+    parts = (_sketch(data, cohort, rows, columns) for cohort in members for columns in choices)
+    return _file([part for part in parts if part])
 
 
 def joined(*sketches: bytes | None) -> bytes | None:
@@ -81,25 +86,28 @@ def recognise(content: bytes, genes: Sequence[str], X: Floats) -> Overlap:
     return Overlap(found, checked | found)
 
 
-def _sketch(data: Dataset, rows: Ints, columns: Ints) -> dict[str, Any] | None:
+def _sketch(data: Dataset, cohort: Ints, rows: Ints, columns: Ints) -> dict[str, Any] | None:
+    """Of those of the `rows` that are in a cohort, whose samples all set the genes' scales."""
     # Genes with many distinct values tell samples apart; those at a floor do not.
-    variety = (np.diff(np.sort(data.X[np.ix_(rows[:30], columns)], axis=0), axis=0) > 0).sum(axis=0)
+    ordered = np.sort(data.X[np.ix_(cohort[:30], columns)], axis=0)
+    variety = (np.diff(ordered, axis=0) > 0).sum(axis=0)
     best = np.argsort(-variety, kind="stable")[:_MOST_GENES]
     columns = columns[np.sort(best[variety[best] > 0])]
-    if len(columns) < _FEWEST_GENES:
+    if len(columns) < _FEWEST_GENES or len(cohort) < _FEWEST_SAMPLES:
         return None
-    values = data.X[np.ix_(rows, columns)]
+    values = data.X[np.ix_(cohort, columns)]
     with warnings.catch_warnings(action="ignore"):
         centre, spread = (f(values, axis=0).astype(np.float32) for f in (np.nanmean, np.nanstd))
     count = int(np.clip(len(columns) // 32 * 8, _FEWEST_BITS, _MOST_BITS))
     mixes, offsets = _mixed(values, centre, spread, count)
     # With few genes the cells are so narrow that far more of them fit a sketch than it has values.
     widest = min(1.0, 4 * 2 ** (-2 * count / len(columns)))
-    nearest = _nearest(mixes, data.patients[rows]).clip(widest / 16, widest)
+    nearest = _nearest(mixes, data.patients[cohort]).clip(widest / 16, widest)
     widths = (2 ** (np.floor(4 * np.log2(nearest)) / 4)).astype(np.float32)
     bits = np.packbits(_bits(mixes, offsets, widths[:, None]), axis=1)
     # The order of the table could tell whose each sketch is.
     order = np.lexsort(bits.T)
+    order = order[np.isin(cohort[order], rows)]
     return {
         "genes": [data.genes[j] for j in columns],
         "centre": packed(centre, "<f4"),

@@ -15,6 +15,7 @@ from matplotlib.text import Text
 from sklearn.metrics import confusion_matrix
 
 import gemsdx
+from gemsdx.report.plotting import background
 from gemsdx.report.plotting.canvas import WIDTH
 from gemsdx.report.plotting.labels import abbreviated
 from gemsdx.report.plotting.plot import Plot
@@ -54,6 +55,17 @@ def test_stored_data_give_the_same_picture_whatever_the_users_settings(result):
             stored = json.dumps(plot.to_dict(), allow_nan=False)
             assert Plot(**json.loads(stored)).svg == drawn[name]
         assert matplotlib.rcParams["font.size"] == 30
+
+
+def test_another_process_draws_the_same_or_else_this_one_does(result, monkeypatch):
+    expected = result.plots["roc"].svg, result.plots["roc"].png()
+    monkeypatch.delitem(sys.modules, "matplotlib.figure")
+    for python, drawn_here in ((sys.executable, False), ("/no/such/python", True)):
+        monkeypatch.setattr(sys, "executable", python)
+        plot = Plot(**result.plots["roc"].to_dict())
+        with background.drawing({"roc": plot}, ["roc"]):
+            assert (plot.svg, plot.png()) == expected
+        assert ("figure" in vars(plot)) == drawn_here
 
 
 def test_long_names_stay_inside_their_plots_and_apart():

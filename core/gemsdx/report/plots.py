@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from itertools import cycle
 
 import numpy as np
@@ -12,7 +13,7 @@ from gemsdx.analyses.findings import Findings
 from gemsdx.errors import suggestion
 from gemsdx.report.outcomes import VIEWS
 from gemsdx.report.outcomes.view import UNDEFINED, is_share
-from gemsdx.report.plotting import charts
+from gemsdx.report.plotting import background, charts
 from gemsdx.report.plotting.charts import COLOURS, CONTRAST, INK, Axis, Layer, Row
 from gemsdx.report.plotting.plot import Plot
 
@@ -171,6 +172,14 @@ class Plots(Mapping[str, Plot]):
     def main(self) -> list[str]:
         """The names of the one or two that say most."""
         return [name for name in self._view.main if name in self._own]
+
+    def in_background(self) -> AbstractContextManager[None]:
+        """A block within which they are drawn by another process."""
+        try:
+            return background.drawing(dict(self), self.main)
+        except Exception:
+            # The report's own section will say why a plot fails.
+            return nullcontext()
 
     def __getitem__(self, name: str) -> Plot:
         if (plot := self._find(name)) is None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -49,6 +50,7 @@ class Plot:
     def __init__(self, title: str, caption: str, chart: Chart) -> None:
         self.title, self.caption = title, caption
         self.chart: Chart = plain(chart)
+        self.drawn_elsewhere: Callable[[str], bytes | None] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The arguments that make it again, as JSON holds them."""
@@ -79,7 +81,12 @@ class Plot:
 
     def png(self) -> bytes:
         """A quick image for the screen."""
-        return self._drawn("png", dpi=108)
+        return self.for_screen("png")
+
+    def for_screen(self, form: str) -> bytes:
+        """A file of the figure's own size."""
+        ready = self.drawn_elsewhere and self.drawn_elsewhere(form)
+        return ready or self._drawn(form, dpi=108)
 
     def _drawn(self, form: str, **options: Any) -> bytes:
         from gemsdx.report.plotting import canvas
@@ -89,11 +96,9 @@ class Plot:
     @property
     def svg(self) -> str:
         """An element that can stand in a page beside others."""
-        text = self._drawn("svg").decode()
-        body = _GROUP_ID.sub(
-            "<g", _STYLE_SHEET.sub("", text[text.index("<svg") :].split(">", 1)[1])
-        )
-        width, height = (round(72 * inches) for inches in self.figure.get_size_inches())
+        root, body = self.for_screen("svg").decode().partition("<svg")[2].split(">", 1)
+        body = _GROUP_ID.sub("<g", _STYLE_SHEET.sub("", body))
+        width, height = (round(float(size)) for size in re.findall(r'"([\d.]+)pt"', root))
         return (
             '<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" '
             f'viewBox="0 0 {width} {height}" width="{width}" height="{height}" role="img" '

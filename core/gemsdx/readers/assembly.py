@@ -24,7 +24,10 @@ def assemble(draft: Draft, provenance: Provenance, drop_unlabelled: bool, strict
     excluded = find_all(options.exclude, draft.columns)
     jobs = _named_columns(draft, ids, options)
     times, covariates, clinical = (
-        [samples.column_name(draft, name, job) for name in split_lists(names, draft.columns)]
+        [
+            samples.column_name(draft, name, job, strict)
+            for name in split_lists(names, draft.columns)
+        ]
         for job, names in (
             ("time", [options.time] if options.time else []),
             ("covariates", options.covariates),

@@ -18,7 +18,7 @@ from gemsdx.readers.layout.fields import separate
 from gemsdx.readers.layout.orientation import arrange
 from gemsdx.readers.text import unpacked
 
-_START_BYTES = 1 << 15
+_START_BYTES = 1 << 13
 
 
 @contextmanager

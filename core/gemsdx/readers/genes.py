@@ -20,7 +20,7 @@ from gemsdx.readers.layout.clues import Clues
 from gemsdx.readers.maps import GeneMap
 
 _UNNAMED = frozenset({"", "-", "--", "---", "?", "#N/A"})
-_LOOK = 200_000
+_LOOK = 20_000
 
 
 def settle_genes(

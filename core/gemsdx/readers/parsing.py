@@ -115,8 +115,8 @@ class _Parser:
         """Each line's first cell, and all the cells in one run with a marker in its place."""
         cuts = [line.find(self.mark) % (len(line) + 1) for line in block]
         firsts = [line[:cut] for line, cut in zip(block, cuts, strict=True)]
-        rests = [line[cut:] for line, cut in zip(block, cuts, strict=True)]
-        rests[-1] += self.mark
+        rests: list[Any] = [memoryview(line)[cut:] for line, cut in zip(block, cuts, strict=True)]
+        rests[-1] = bytes(rests[-1]) + self.mark
         return firsts, (self.mark + _LINE_START).join([b"value", *rests])
 
     def _numbers(self, raw: bytes, few: bool) -> Floats:

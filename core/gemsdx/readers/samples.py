@@ -21,12 +21,17 @@ _FLAG = re.compile("(is|in)?(train|test|valid|holdout)(ing|ation)?(set)?")
 _ANSWERS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
 
-def column_name(draft: Draft, name: str, option: str) -> str:
+def column_name(draft: Draft, name: str, option: str, strict: bool = True) -> str:
     """The column that an option names, as the file spells it."""
     if draft.samples and draft.id_name and find(name, [draft.id_name]):
         draft.columns.setdefault(draft.id_name, draft.samples)
     if found := find(name, draft.columns):
         return found
+    if option == "clinical" and not strict:
+        raise GemsError(
+            f"The model needs the clinical column '{name}', and the data has none. Add it to the "
+            f"table, or give a sample sheet with {setting('labels')}."
+        )
     choices = suggestion(name, draft.columns) if draft.columns else "It holds only genes."
     raise GemsError(
         f"The data has no column '{name}' for {setting(option)}. {choices} "

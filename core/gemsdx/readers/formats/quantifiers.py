@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -133,8 +133,13 @@ def _read_htseq(file: DataFile) -> RawTable:
 
 
 def _recognises(producer: _Producer, file: DataFile) -> bool:
-    names = rb"\t".join(b'"?%b"?' % re.escape(name.encode()) for name in producer.header.split())
-    return producer.named in file.path.name and file.begins(rb"(# .*\n)*" + names + rb"[\t\n]")
+    return producer.named in file.path.name and file.begins(_pattern(producer.header))
+
+
+@cache
+def _pattern(header: str) -> bytes:
+    names = rb"\t".join(b'"?%b"?' % re.escape(name.encode()) for name in header.split())
+    return rb"(# .*\n)*" + names + rb"[\t\n]"
 
 
 def _is_star(file: DataFile) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from gemsdx.arrays import Floats
 from gemsdx.contracts.reading import DataFile, RawTable
 from gemsdx.data.cells import Cells
-from gemsdx.data.vocabulary import key, tidy
+from gemsdx.data.vocabulary import each_number, key, tidy
 from gemsdx.errors import listed, setting
 from gemsdx.readers import limits
 from gemsdx.readers.formats.geo import characteristics
@@ -27,9 +27,20 @@ class _Entity:
     facts: list[tuple[str, str]] = field(default_factory=list)
     header: list[str] = field(default_factory=list)
     cells: Cells | None = None
+    # A table that is parsed only if it is needed.
+    text: bytes = b""
 
     def fact(self, name: str) -> str:
         return next((value for label, value in self.facts if label == name), "")
+
+
+def _text(lines: Lines, end: bytes) -> bytes:
+    rows: list[bytes] = []
+    for line in lines:
+        if line.startswith(end):
+            return b"\n".join(rows)
+        rows.append(line)
+    raise lines.error("the table stops before its end. Fetch the file again.")
 
 
 def _entities(lines: Lines) -> Iterator[_Entity]:
@@ -40,19 +51,15 @@ def _entities(lines: Lines) -> Iterator[_Entity]:
             yield entity
             entity = _Entity(label.upper(), value)
         elif line.startswith(b"!") and label.lower().endswith("_table_begin"):
-            entity.header = trimmed(Dialect().cells(next(lines, b"")))
             end = line.strip()[: -len("begin")] + b"end"
-            if entity.kind == "SERIES":
-                next((line for line in lines if line.startswith(end)), None)
-            else:
-                # Annotation is not quoted, and its rows may lack their last cells.
-                entity.cells = read_cells(
-                    lines,
-                    Dialect(quote="\x02"),
-                    len(entity.header),
-                    until=end,
-                    ragged=entity.kind != "SAMPLE",
-                )
+            if entity.kind in ("SERIES", "SAMPLE"):
+                entity.text = _text(lines, end)
+                continue
+            entity.header = trimmed(Dialect().cells(next(lines, b"")))
+            # Annotation is not quoted, and its rows may lack their last cells.
+            entity.cells = read_cells(
+                lines, Dialect(quote="\x02"), len(entity.header), until=end, ragged=True
+            )
         elif line.startswith(b"!"):
             entity.facts.append((label.partition("_")[2], value))
     yield entity
@@ -71,8 +78,8 @@ def read(file: DataFile) -> RawTable:
                 subsets.append(entity)
             elif entity.kind == "PLATFORM":
                 platforms[entity.name] = entity
-            elif entity.kind == "SAMPLE" and entity.cells and len(entity.cells.values):
-                samples.append((entity, _values(file, entity, entity.cells, samples)))
+            elif entity.kind == "SAMPLE" and b"\n" in entity.text:
+                samples.append((entity, _values(file, entity, samples)))
                 limits.check_shape(file.path, len(samples), len(samples[0][1][0]))
     if not samples:
         raise file.error(
@@ -112,20 +119,23 @@ def _data_set(entity: _Entity, cells: Cells, subsets: list[_Entity]) -> RawTable
 _Values = tuple[list[str], Floats]
 
 
-def _values(
-    file: DataFile, sample: _Entity, cells: Cells, before: list[tuple[_Entity, _Values]]
-) -> _Values:
+def _values(file: DataFile, sample: _Entity, before: list[tuple[_Entity, _Values]]) -> _Values:
     """A sample's probes and values. Its other columns, such as calls, are let go."""
-    at = sample.header.index(file.choose("VALUE", sample.header, f"column of {sample.name} named"))
-    text = cells.text()
-    if len(words := text.words[text.columns == at]):
-        raise file.error(
-            f"{sample.name} has the text '{words[0][:40]}' among its values. Correct it."
-        )
-    probes, sample.cells = cells.column(0), None
-    if before and before[-1][1][0] == probes:
-        probes = before[-1][1][0]
-    return probes, cells.values[:, at].copy()
+    import polars as pl
+
+    frame = pl.read_csv(sample.text, separator="\t", infer_schema=False, quote_char=None)
+    sample.text = b""
+    texts = frame[file.choose("VALUE", frame.columns, f"column of {sample.name} named")]
+    values = texts.cast(pl.Float64, strict=False).to_numpy(writable=True)
+    unread = np.flatnonzero(np.isnan(values))
+    words = texts.gather(unread).fill_null("").to_list()
+    if None in (numbers := each_number(words)):
+        word = words[numbers.index(None)][:40]
+        raise file.error(f"{sample.name} has the text '{word}' among its values. Correct it.")
+    values[unread] = numbers
+    probes = frame.to_series(0).fill_null("").to_list()
+    # The samples of a platform share one list.
+    return before[-1][1][0] if before and before[-1][1][0] == probes else probes, values
 
 
 def _series(

@@ -107,7 +107,8 @@ def _sort_by_name(
     aside, excluded = find_all(clues.aside, fields), find_all(file.options.exclude, fields)
     kept = find_all(file.options.keep, fields)
     edges = {*range(len(fields))[:_EDGE], *range(len(fields))[-_EDGE:]}
-    codes = {j for j in edges if is_code(fields[j], values[is_sample, j])}
+    doubtful = (j for j in edges if fields[j] not in file.expected_genes)
+    codes = {j for j in doubtful if is_code(fields[j], values[is_sample, j])}
     notable = {*where(role, fields), *where(_is_counter, fields), *codes}
     if named := aside | excluded:
         notable.update(j for j, name in enumerate(fields) if name in named)

@@ -21,6 +21,7 @@ _STATISTIC = re.compile(
 )
 # These are initials too, so they are no samples only beside other summaries.
 _BESIDE = re.compile("sd|std|se|sem|var|min|max|stat(istic)?|logcpm|lr|lfc|fc|dispersion")
+_MARKS = re.compile(r"[\W_]+")
 _TALLY = re.compile(r"\(?[nN] ?= ?\d+\)?")
 # Where a sample has a column for each of several measures, the first of these is read.
 _MEASURES = [
@@ -82,7 +83,7 @@ def real_samples(
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+    return _MARKS.sub("_", name.casefold()).strip("_")
 
 
 def _summaries(names: list[str], is_sample: Bools) -> list[int]:

@@ -1,6 +1,6 @@
 """How well intervals, plausible sets, statuses and operating points keep their promises.
 
-Name sections to run only those: intervals calls foreign platforms operating.
+Name sections to run only those: intervals calls foreign panels platforms operating threshold.
 """
 
 import sys
@@ -52,8 +52,8 @@ def truths(result, new):
     """Every metric of the final model on new patients."""
     rows = np.arange(len(new.X))
     scores = result.model.scores(new.X[:, result.model.inputs])[None]
-    sharpness = np.full((1, len(rows)), result.final.sharpness)
-    predictions = gemsdx.Predictions(scores, new.codes, rows * 0, rows, sharpness)
+    factors = np.full((1, len(rows)), result.final.head.inverse_temperature)
+    predictions = gemsdx.Predictions(scores, new.codes, rows * 0, rows, factors)
     metrics = catalog().plugins["metrics"]
     return {name: metrics[name].function(predictions)[0] for name in result.metrics}
 
@@ -148,14 +148,42 @@ def foreign():
     publish("trust-foreign", table(header, rows))
 
     khan = load("khan", folds="split")
-    call, rows = built(khan.take(khan.folds == "train").replace(folds=None)), []
-    strangers = khan.y == "non-SRBCT"
+    training, strangers = (
+        khan.take(khan.folds == "train").replace(folds=None),
+        khan.y == "non-SRBCT",
+    )
+    models, rng, rows = (
+        [built(training, seed=seed) for seed in range(10)],
+        np.random.default_rng(0),
+        [],
+    )
     for label, chosen in (("Foreign", strangers), ("Of a trained class", ~strangers)):
         tested = khan.take(chosen & (khan.folds == "test"))
-        status, prediction = call(tested.X)
-        wrong = np.sum((status == CALLED) & (prediction != tested.y))
-        rows.append([label, *np.bincount(status, minlength=3), wrong])
-    publish("trust-khan", table(["Khan's test samples", *STATUSES, "wrongly called"], rows))
+        for share in (0, 0.1):
+            answers = [
+                call(np.where(rng.random(len(khan.genes)) < share, np.nan, tested.X))
+                for call in models
+            ]
+            status, prediction = map(np.array, zip(*answers, strict=True))
+            wrong = np.sum((status == CALLED) & (prediction != tested.y))
+            rows.append([label, f"{share:.0%}", *np.bincount(status.ravel(), minlength=3), wrong])
+    header = ["Khan's test samples", "Genes removed", *STATUSES, "wrongly called"]
+    publish("trust-khan", table(header, rows))
+
+
+def panels():
+    """The samples that a panel calls, held out and with each one's values shuffled."""
+    rows, rng = [], np.random.default_rng(0)
+    for name in SETS:
+        data, row = load(name), [name]
+        for size in (10, 20):
+            result = gemsdx.search(data, gemsdx.Study(panel=size))
+            values = np.tile(data.X[:, result.model.inputs], (10, 1))
+            shuffled = np.mean(result.caller(rng.permuted(values, axis=1)).status == CALLED)
+            row += [percent(result.assessment.calling["called"].value), percent(shuffled)]
+        rows.append(row)
+    header = ["Called", "10 genes", "10, shuffled", "20 genes", "20, shuffled"]
+    publish("trust-shuffled", table(header, rows))
 
 
 def platforms():
@@ -199,7 +227,41 @@ def operating():
     publish("trust-operating", table([*header, "Coverage of Normal"], rows))
 
 
+def threshold():
+    """The figures of a target sensitivity of 0.9, against the final model's on new patients."""
+    rows, rng = [], np.random.default_rng(0)
+    for cases in (12, 15, 20, 25, 30, 40, 60):
+        found = []
+        for seed in range(5 if QUICK else 150):
+            everyone = simulate.cohort(2000, 100, 2, markers=8, effect=0.7, seed=seed)
+            sick = everyone.codes == 1
+            chosen = [
+                rng.permutation(np.flatnonzero(m))[:n] for m, n in ((sick, cases), (~sick, 60))
+            ]
+            new = np.setdiff1d(np.arange(2000), np.concatenate(chosen))
+            study = gemsdx.Study(positive=everyone.classes[1], sensitivity=0.9, seed=seed)
+            result = gemsdx.search(everyone.take(np.concatenate(chosen)), study, threads=1)
+            right = (
+                result.model.predict(everyone.X[np.ix_(new, result.model.inputs)])
+                == everyone.y[new]
+            )
+            found.append([])
+            for name, among in (("sensitivity", sick[new]), ("specificity", ~sick[new])):
+                (value, low, high), true = (
+                    result.assessment.binary.metrics[name],
+                    right[among].mean(),
+                )
+                found[-1] += [value, true, low <= true <= high]
+        rows.append([cases, *map(percent, np.mean(found, axis=0))])
+    parts = [
+        f"{name}{part}"
+        for name in ("Sensitivity", "Specificity")
+        for part in (", stated", ", true", " covered")
+    ]
+    publish("trust-threshold", table(["Cases", *parts], rows))
+
+
 if __name__ == "__main__":
-    sections = [intervals, calls, foreign, platforms, operating]
+    sections = [intervals, calls, foreign, panels, platforms, operating, threshold]
     for section in [s for s in sections if s.__name__ in sys.argv] or sections:
         section()

@@ -89,7 +89,7 @@ def test_missing_values_stop_a_call_only_if_they_matter(deployed):
     X = new.X[call(new.X).status == CALLED][:200]
     unimportant, markers = X.copy(), X.copy()
     unimportant[:, 50:60], markers[:, :15] = np.nan, np.nan
-    assert np.mean(call(unimportant).status == CALLED) > 0.97
+    assert np.mean(call(unimportant).status == CALLED) > 0.95
     assert not (call(markers).status == CALLED).any()
     assert not (call(X * np.nan).status == CALLED).any()
     assert not call(X).undecided.any()

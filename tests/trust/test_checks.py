@@ -104,3 +104,25 @@ def test_a_mislabelled_sample_is_named(repeats):
     y[7] = "type0" if y[7] != "type0" else "type1"
     found = fired(data.replace(y=y), design={"repeats": repeats})
     assert found["misclassified"].subjects == ["sample8"]
+
+
+def test_a_column_named_like_a_batch_is_checked_and_qualifies_the_estimate():
+    data, rng = cohort(60, 200, classes=2, effect=0), np.random.default_rng(0)
+    plate = np.where(np.arange(60) < 3, 1 - data.codes, data.codes)
+    data.X[:] += rng.normal(0, 1, (2, 200))[plate]
+    columns = {"Plate": np.array(["P1", "P2"])[plate], "lane": np.arange(60) % 3}
+    found = gemsdx.search(data.replace(columns=columns)).assessment
+    (check,) = [each for each in found.checks if each.name == "batch"]
+    assert '`batch="Plate"` and `outer="batch"`' in check.message
+    assert "the column 'Plate' alone gets 95.0%" in found.sentences[0]
+
+
+def test_noise_measured_twice_scores_as_noise_and_says_why():
+    data, twice = cohort(40, 300, classes=2, effect=0), np.arange(40).repeat(2)
+    X = data.X[twice] + np.random.default_rng(0).normal(0, 0.3, (80, 300))
+    found = gemsdx.search(gemsdx.Dataset(X, data.y[twice])).assessment
+    assert not found.better_than_chance
+    (check,) = [each for each in found.checks if each.name == "copies"]
+    assert "sample1 = sample2" in check.message
+    assert "sample1" not in check.anonymous
+    assert not list(checks.copies(gemsdx.Dataset(X, data.y[twice], groups=twice)))

@@ -123,3 +123,19 @@ def test_a_log_loss_without_errors_allows_for_one():
     loss = result.assessment.intervals["log-loss"]
     doubt = 1 - result.assessment.outer.probabilities.max(axis=1)
     assert loss.high > loss.value + 0.9 * -np.log(np.median(doubt)) / 41
+
+
+def test_the_curves_agree_with_counting():
+    found = gemsdx.search(
+        cohort(60, classes=2, effect=0.8), gemsdx.Study(positive="type1")
+    ).assessment
+    chances, sick = found.outer.probabilities[:, 1], found.truth == 1
+    curve = found.roc["type1"]
+    area = np.mean(chances[sick][:, None] > chances[~sick])
+    assert np.trapezoid(curve["true"], curve["false"]) == pytest.approx(area)
+    benefit, acts = found.decision_curve, chances >= 0.2
+    assert benefit["threshold"][19] == 0.2
+    assert benefit["model"][19] == pytest.approx(
+        (np.sum(acts & sick) - np.sum(acts & ~sick) / 4) / 60
+    )
+    assert benefit["all"][19] == pytest.approx(0.5 - 0.5 / 4)

@@ -118,3 +118,15 @@ def test_probabilities_and_predictive_values_are_at_the_prevalence(screening):
     found, alarms = 0.6 * figures["sensitivity"], 0.4 * (1 - figures["specificity"])
     assert figures["ppv"] == pytest.approx(found / (found + alarms))
     assert result.assessment.calibration["error"] < 0.08
+
+
+@pytest.mark.parametrize("cases", [12, 18, 20, 27, 60])
+def test_any_number_of_cases_aims_at_the_same_sensitivity(cases):
+    """So the folds, which have fewer cases, describe the final model."""
+    rng, truth = np.random.default_rng(0), np.arange(cases + 400) < cases
+    study, missed = gemsdx.Study(positive="sick", sensitivity=0.9), []
+    for _ in range(300):
+        missed.append(
+            -operating.offsets(study, CLASSES, held_out(rng.random(len(truth)), truth))[1]
+        )
+    assert np.mean(missed) == pytest.approx(0.1, abs=0.015)

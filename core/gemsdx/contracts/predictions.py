@@ -119,10 +119,6 @@ class Predictions:
         fitted = fit_inverse_temperature(np.ascontiguousarray(self.scores), self.truth)
         return np.repeat(fitted[:, None], len(self.truth), axis=1)
 
-    @property
-    def sharpness(self) -> Floats:  # TEMPORARY
-        return self.inverse_temperature
-
     @once
     def probabilities(self) -> Floats:
         """Configurations x samples x classes, calibrated by one temperature.
@@ -195,6 +191,3 @@ def _match_expected_gap(gaps: Floats, target: float, unit: float) -> float:
             break
         factor = factor - step if low < factor - step < high else np.sqrt(low * high)
     return factor
-
-
-fit_sharpness = fit_inverse_temperature  # TEMPORARY

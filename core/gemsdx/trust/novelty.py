@@ -134,12 +134,13 @@ class Reference:
         measures = xp.take(measures, xp.where(incomplete, first + nearest, own), axis=0)
 
         absent = xp.astype(gaps[:, :genes], xp.float64)
-        missing = xp.maximum(xp.mean(absent, axis=1), absent @ xp.asarray(self.signal))[:, None]
-        # A filled gene lies on its class's mean, so only the others can show a difference.
-        shrunk = xp.log(1 - xp.clip(missing, 0.0, 0.5))
-        summed = np.isin(np.arange(MISSING), [PROFILE, DISTANCE]) * 1.0
-        summed[PATTERN] = 2  # Genes that vary together add up before they are squared.
-        measures = measures - shrunk * xp.asarray(summed)
+        shares = xp.stack([xp.mean(absent, axis=1), absent @ xp.asarray(self.signal)], axis=1)
+        # A filled gene lies on its class's mean, so only the others can show a difference. Genes
+        # that vary together add up before they are squared, so a pattern shrinks twice.
+        powers = np.zeros((2, MISSING))
+        powers[0, PROFILE], powers[0, PATTERN], powers[1, DISTANCE] = 1, 2, 1
+        measures = measures - xp.log(1 - xp.clip(shares, 0.0, 0.5)) @ xp.asarray(powers)
+        missing = xp.max(shares, axis=1, keepdims=True)
         return Examined(xp.concat([measures, missing], axis=1), features, values, own, copies)
 
     def _measure(self, values: Array, features: Array) -> Array:

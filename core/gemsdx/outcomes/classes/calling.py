@@ -141,6 +141,3 @@ class ClassRule(Rule):
 def _several(marks: Array) -> Array:
     xp = marks.__array_namespace__()
     return xp.sum(xp.astype(marks, xp.int64), axis=1) > 1
-
-
-from gemsdx.trust.calling import STATUSES  # noqa: E402, F401  # TEMPORARY

@@ -66,12 +66,6 @@ class ClassResampler(Resampler):
         low = np.maximum(low - 2 * np.fmax(bias, 0), np.minimum(low, 0))
         return np.array([low, np.fmax(*ends[:, 1])])
 
-    def tables(self, repeats):  # type: ignore[no-untyped-def]  # TEMPORARY
-        return None
-
-    def metric(self, metric, value, repeats, tables):  # type: ignore[no-untyped-def]  # TEMPORARY
-        return self.ends(metric, value, repeats)
-
     def _strata(self, predictions: Predictions) -> Ints:
         classes = np.zeros(self.count, np.intp)
         classes[self._patient[predictions.rows]] = predictions.truth

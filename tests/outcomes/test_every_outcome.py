@@ -53,7 +53,8 @@ def test_clinical_columns_genes_and_both_stand_side_by_side(trained):
     assert figures["genes"] == pytest.approx(alone.metrics[name])
     assert figures["gain"] == pytest.approx(figures["both"] - figures["clinical"])
     assert added.in_model
-    assert added.adds
+    assert added.adds == (list(added.metrics.values())[-1]["gain"].low > 0)
+    assert figures["gain"] > 0
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -139,4 +140,4 @@ def test_a_number_that_cannot_be_learned_is_refused():
     with pytest.raises(gemsdx.GemsError, match="at least 10 training patients"):
         gemsdx.Plan(gemsdx.Dataset(X[:8], np.arange(8) + 0.5))
     with pytest.raises(gemsdx.GemsError, match=r"has the value 0\.5"):
-        gemsdx.Plan(gemsdx.Dataset(X, np.full(12, 0.5)))
+        gemsdx.Plan(gemsdx.Dataset(X, np.full(12, 0.5), outcome="continuous"))

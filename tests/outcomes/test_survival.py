@@ -117,7 +117,7 @@ def test_what_cannot_be_learned_is_refused(change, study, message):
     [
         (np.arange(16.0) // 8, np.ones(16), {"design": {"outer": "loo", "inner": 2}}),
         (np.arange(16.0), np.arange(16) < 8, {"metric": "brier", "design": {"outer": 3}}),
-        (np.arange(16.0) * 1e-4, np.arange(16) >= 8, {"design": {"outer": 2}}),
+        (np.arange(16.0) * 1e-4, np.arange(16) >= 8, {"design": {"outer": 4, "inner": 2}}),
     ],
 )
 @pytest.mark.filterwarnings("error::RuntimeWarning")

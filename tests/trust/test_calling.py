@@ -231,7 +231,7 @@ def test_nearly_all_of_a_well_separated_cohort_is_called():
 
 
 def test_an_odd_sample_needs_a_wider_lead():
-    limits = Limits(np.zeros(8), np.ones(8), np.ones(8), typical=0.4)
+    limits = Limits(np.zeros(8), np.ones(8), np.ones(8), typical=0.4, veto=np.zeros(8))
     rule = ClassRule(limits, 1.0, np.zeros(2), np.zeros(2), np.full(2, 0.5), coverage=0.9)
     leads, oddness = np.array([1.0, 4.3, 4.5, 50]), np.array([0.3, 0.8, 0.8, 1.1])
     calls = rule.call(Evidence(np.outer(leads, [1, 0]), np.outer(oddness, np.eye(8)[DISTANCE])))

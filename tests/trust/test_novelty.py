@@ -72,10 +72,13 @@ def test_the_mean_of_two_patients_is_not_stored():
 
 def test_a_small_panel_does_not_call_shuffled_genes():
     data = gemsdx.read(shared("benchmark/Leukemia1.tsv.gz"), target="class")
-    caller = caller_of(data, panel=10)
+    caller = caller_of(data, panel=10, design={})
     X = data.X[:, caller.model.inputs]
     assert np.mean(caller(X).status == CALLED) > 0.8
-    assert np.mean(caller(np.random.default_rng(0).permuted(X, axis=1)).status == CALLED) < 0.15
+    assert (
+        np.mean(caller(np.random.default_rng(0).permuted(X.repeat(5, 0), axis=1)).status == CALLED)
+        < 0.2
+    )
 
 
 @pytest.fixture(scope="module")

@@ -57,11 +57,13 @@ class Measured(NamedTuple):
     """The novelty measures of a split's test samples, and the genes that it selected.
 
     Its normalizers are `scale_free` if doubling a sample hardly changes what they make of it.
+    It takes so many `inputs`.
     """
 
     measures: Floats
     genes: Genes
     scale_free: bool
+    inputs: int
 
 
 def _profiles(plan: Plan, raw: TrainingSet, inputs: Ints, fill: Floats) -> Floats:
@@ -140,7 +142,9 @@ def measure(plan: Plan, split: Split) -> Measured:
         once, twice = features(np.array([fill, 2 * fill]))
     columns = np.zeros(0, np.intp) if train.genes is None else train.genes
     genes = Genes(columns, stages[-1][0].weights, train.features.names)
-    return Measured(measures, genes, (twice - once) ** 2 @ reference.weights < _UNMOVED)
+    return Measured(
+        measures, genes, (twice - once) ** 2 @ reference.weights < _UNMOVED, len(inputs)
+    )
 
 
 def _measure_all(plan: Plan, executor: Executor, splits: Sequence[Split]) -> list[Measured]:
@@ -174,7 +178,7 @@ def _rules(plan: Plan, executor: Executor, kind: type[Rule], loops: Sequence[Loo
     measured = iter(_measure_all(plan, executor, [split for each in wanted for split in each]))
     rules = []
     for (choice, splits), used in zip(loops, wanted, strict=True):
-        parts, _, scale_free = zip(*(next(measured) for _ in used), strict=True)
+        parts, _, scale_free, inputs = zip(*(next(measured) for _ in used), strict=True)
         held_out, count = choice.held_out, sum(map(len, parts))
         measures = with_weakness(np.concatenate(parts), held_out.scores[0, :count])
         portable = plan.own_scale is not None and _leaves_out_cohorts(plan, splits)
@@ -183,7 +187,7 @@ def _rules(plan: Plan, executor: Executor, kind: type[Rule], loops: Sequence[Loo
             kept = comparable(measures, held_out.fold)
             held_out, measures = held_out.take(kept), measures[kept]
         patients = plan.data.patients[held_out.rows[: len(measures)]]
-        limits = Limits.of(measures, patients, all(scale_free), portable)
+        limits = Limits.of(measures, patients, all(scale_free), portable, max(inputs))
         rules.append(kind.fit(plan, choice.head, held_out, limits))
     return rules
 

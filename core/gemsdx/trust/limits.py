@@ -10,7 +10,16 @@ from scipy.special import stdtrit
 
 from gemsdx.arrays import Array, Bools, Floats, Ints
 from gemsdx.trust.conformal import upper_bound
-from gemsdx.trust.novelty import CLINICAL, DISTANCE, LEVEL, MISSING, PATTERN, PROFILE, mismatch
+from gemsdx.trust.novelty import (
+    CLINICAL,
+    DISTANCE,
+    LEVEL,
+    MISSING,
+    PATTERN,
+    PROFILE,
+    SHAPE,
+    mismatch,
+)
 
 CAUSES = {
     "scale": "Its values are on another scale than those of the training samples.",
@@ -27,7 +36,8 @@ _TECHNICAL, _ODD = slice(CLINICAL), [DISTANCE, WEAKNESS]
 # The shares of ordinary samples that are within each limit of the familiar.
 _NOT_ODD, _IN_PROFILE, _IN_PATTERN, _TECHNICAL_TAIL = 0.985, 0.975, 0.985, 0.001
 # The shares that are typical. Where patterns count, they take over some of the doubting.
-_TYPICAL, _TYPICAL_WITH_PATTERNS = 0.91, 0.955
+_TYPICAL, _TYPICAL_WITH_PATTERNS, _TYPICAL_IN_PANEL = 0.91, 0.955, 0.9
+_PANEL_GENES = 30
 # Samples that were scaled alike hardly differ in level, shape and profile; a new sample that
 # differs by less than this has not changed its scale or its platform.
 _LEAST_REACH, _LEAST_MISMATCH = np.array([0.1, 0.1, 0.5]), 0.2
@@ -45,13 +55,13 @@ _NO_LIMIT = 1e30
 class Novelty(NamedTuple):
     """Samples x `CAUSES`, each above 1 where it makes a sample unfamiliar.
 
-    `oddness` is the part that adds noise to the scores, and `pattern` is above 1 where it forbids a
+    `oddness` is the part that adds noise to the scores, and `veto` is above 1 where it forbids a
     call. The `margin` is what a sample's missing genes could add to any of them.
     """
 
     causes: Array
     oddness: Array
-    pattern: Array
+    veto: Array
     margin: Array
 
 
@@ -60,22 +70,28 @@ class Limits:
     """Each measure's `usual` value, and how far `above` and `below` it a sample is unfamiliar.
 
     Distance and weakness add up to an oddness, which above `typical` needs a wider lead for a call.
-    Above `typical_pattern` no lead is enough.
+    No lead is enough where the measures' excess, weighted by `veto`, is above 1.
     """
 
     usual: Floats
     above: Floats
     below: Floats
     typical: float
-    typical_pattern: float = 1.0
+    veto: Floats
 
     @classmethod
     def of(
-        cls, measures: Floats, patients: Ints, scale_free: bool = False, portable: bool = False
+        cls,
+        measures: Floats,
+        patients: Ints,
+        scale_free: bool = False,
+        portable: bool = False,
+        genes: int | None = None,
     ) -> Limits:
         """From held-out samples. A `scale_free` model, as for counts, ignores a sample's level.
 
-        For a `portable` one they are other labs' samples, and any comparable profile will do.
+        For a `portable` one they are other labs' samples, and any comparable profile will do. A
+        model of few `genes` doubts more.
         """
         kept = np.isfinite(measures).all(axis=1)
         if kept.any():
@@ -93,31 +109,37 @@ class Limits:
         if scale_free:
             above[LEVEL] = below[LEVEL] = _NO_LIMIT
 
-        excess = np.maximum(measures - usual, 0)
+        excess = _excess(measures - usual)
         if portable:
             limit = mismatch(np.float64(_COMPARABLE))
             usual[PROFILE] = min(usual[PROFILE], limit - _LEAST_REACH[PROFILE])
             above[PROFILE], below[PROFILE] = limit - usual[PROFILE], _NO_LIMIT
         else:
-            # In a small panel, shuffled genes and other platforms are not far outside.
+            # An unknown class is seldom far outside.
             limit = _limit(excess[:, PROFILE], patients, _IN_PROFILE, measures[:, PROFILE].std())
             above[PROFILE] = min(max(limit, _LEAST_MISMATCH), above[PROFILE])
-        share, typical_pattern = _TYPICAL, 1.0
+        share, veto = _TYPICAL, np.zeros(len(usual))
         if count >= _PATTERN_PATIENTS and measures[:, PATTERN].all():
             share = _TYPICAL_WITH_PATTERNS
             # A sample that lies no further out than the average training sample is ordinary.
-            typical_pattern, above[PATTERN] = (
+            typical, above[PATTERN] = (
                 max(_limit(excess[:, PATTERN], patients, each), -usual[PATTERN])
                 for each in (share, _IN_PATTERN)
             )
-            typical_pattern /= above[PATTERN]
+            veto[PATTERN] = 1 / typical
+        if genes is not None and genes <= _PANEL_GENES:
+            # Among so few genes, only a sum of measures tells shuffled ones or another platform.
+            veto[:] = 0
+            veto[[LEVEL, SHAPE, PROFILE, DISTANCE]] = 0.0 if scale_free else 0.5, 0.5, 1, 1
+            veto /= np.maximum(measures.std(axis=0), 0.01)
+            veto /= _limit(excess @ veto, patients, _TYPICAL_IN_PANEL)
         usual[CLINICAL], above[CLINICAL] = 0, _CLINICAL_DEVIATIONS
 
         units = np.maximum(measures[:, _ODD].std(axis=0), 1e-6 * np.abs(usual[_ODD]) + 1e-12)
         oddness = excess[:, _ODD] @ (1 / units)
         typical, familiar = (_limit(oddness, patients, each) for each in (share, _NOT_ODD))
         above[_ODD] = units * familiar
-        return cls(usual, above, below, typical / familiar, float(typical_pattern))
+        return cls(usual, above, below, typical / familiar, veto)
 
     def novelty(self, measures: Array) -> Novelty:
         """How far some samples are past each limit."""
@@ -137,8 +159,10 @@ class Limits:
         ]
         # The error of a sum that lacks a share of its terms grows as the root of that share.
         unknown = xp.sqrt(missing) - float(np.sqrt(self.usual[MISSING]))
-        pattern, margin = ratios[:, PATTERN] / self.typical_pattern, xp.clip(unknown, 0.0, 1.0)
-        return Novelty(xp.stack(causes, axis=1), oddness, pattern, _MARGIN * margin)
+        veto = _excess(xp.where(xp.abs(gaps) < _NO_LIMIT, gaps, 0.0)) @ xp.asarray(self.veto)
+        return Novelty(
+            xp.stack(causes, axis=1), oddness, veto, _MARGIN * xp.clip(unknown, 0.0, 1.0)
+        )
 
 
 def comparable(measures: Floats, cohorts: Ints) -> Bools:
@@ -146,6 +170,14 @@ def comparable(measures: Floats, cohorts: Ints) -> Bools:
     limit = mismatch(np.float64(_COMPARABLE))
     kept = [c for c in np.unique(cohorts) if np.median(measures[cohorts == c, PROFILE]) < limit]
     return np.isin(cohorts, kept or cohorts)
+
+
+def _excess(gaps: Array) -> Array:
+    """How far each measure lies on its unfamiliar side. Level and shape have two."""
+    xp = gaps.__array_namespace__()
+    return xp.maximum(
+        gaps, gaps * xp.asarray(np.isin(np.arange(WEAKNESS + 1), [LEVEL, SHAPE]) * -1.0)
+    )
 
 
 def _limit(excess: Floats, patients: Ints, share: float, unit: float = 1.0) -> float:

@@ -24,6 +24,7 @@ _PATTERN_FEATURES, _PATTERN_PATIENTS, _FEWEST_PATIENTS = 2048, 300, 60
 # A model keeps few patterns, and none of which one patient makes up this share: with more, or
 # with such a one, its file would begin to describe single patients.
 _PATTERNS, _PATIENTS_A_PATTERN, _ONE_PATIENT = 32, 10, 0.3
+_SMALLEST_CLASS = 5
 
 
 class Examined(NamedTuple):
@@ -187,6 +188,8 @@ def _patterns(train: TrainingSet, spread: Floats) -> Patterns | None:
     in genes that the known ones agree on. Each patient counts the same, however extreme.
     """
     rows = np.unique(train.samples.patients, return_index=True)[1]
+    # The departures of two or three patients from their own mean are those patients.
+    rows = rows[np.bincount(train.y[rows])[train.y[rows]] >= _SMALLEST_CLASS]
     count = min(_PATTERNS, (len(rows) - 1) // _PATIENTS_A_PATTERN)
     chosen = np.flatnonzero(spread > 0)
     if len(rows) < _FEWEST_PATIENTS or not len(chosen):
@@ -197,6 +200,10 @@ def _patterns(train: TrainingSet, spread: Floats) -> Patterns | None:
     departures = train.take(chosen).X[rows] - train.moments.means[:, chosen][train.y[rows]]
     departures = np.clip(departures / units, -4, 4)
     even = departures / np.maximum(np.linalg.norm(departures, axis=1, keepdims=True), _TINY)
+    # An extreme patient pulls the class's mean, and so shows in every other's departure from it.
+    classes = train.y[rows]
+    for c in np.unique(classes):
+        even[classes == c] -= even[classes == c].mean(axis=0)
     variances, loadings = np.linalg.eigh(even @ even.T)
     variances, loadings = variances[-count:], loadings[:, -count:]
     shared = (variances > 1e-6) & (np.max(loadings**2, axis=0) < _ONE_PATIENT)
@@ -205,7 +212,7 @@ def _patterns(train: TrainingSet, spread: Floats) -> Patterns | None:
     directions = even.T @ loadings[:, shared]
     directions /= np.sqrt(np.mean((departures @ directions) ** 2, axis=0))
     # A class with few patients is taken to vary much as the others do.
-    squares, classes = np.mean((departures @ directions) ** 2, axis=1), train.y[rows]
+    squares = np.mean((departures @ directions) ** 2, axis=1)
     total, size = (np.bincount(classes, each, train.n_classes) for each in (squares, None))
     return Patterns(chosen, directions / units[:, None], (total + 10) / (size + 9))
 

@@ -98,7 +98,7 @@ class ClassRule(Rule):
         scores, measures, alternatives = evidence
         xp = scores.__array_namespace__()
         probabilities, prediction, conforming = self.diagnose(scores)
-        causes, oddness, pattern, margin = self.limits.novelty(measures)
+        causes, oddness, veto, margin = self.limits.novelty(measures)
         # Missing genes make a sample ambiguous instead, which can say what to measure.
         novelty, cause = xp.max(causes[:, :-1], axis=1), xp.argmax(causes[:, :-1], axis=1)
 
@@ -106,12 +106,12 @@ class ClassRule(Rule):
         predicted = self._marks(prediction)
         runner_up = self._marks(xp.argmax(xp.where(predicted, -np.inf, scores), axis=1))
         doubt = self._in_doubt(scores, predicted, oddness)
-        doubt = doubt | (pattern > 1) | ~xp.any(conforming, axis=1)
+        doubt = doubt | (veto > 1) | ~xp.any(conforming, axis=1)
         kept = conforming | predicted | (doubt[:, None] & runner_up)
         sure = ~_several(kept)
 
         # Whatever the missing values could have made plausible is plausible.
-        hidden = (novelty <= 1) & (xp.maximum(novelty, pattern) + margin > 1)
+        hidden = (novelty <= 1) & (xp.maximum(novelty, veto) + margin > 1)
         hidden = hidden | self._in_doubt(scores, predicted, oddness + margin)
         kept = kept | (hidden[:, None] & runner_up)
         if alternatives is not None:

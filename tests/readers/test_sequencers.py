@@ -155,6 +155,13 @@ def test_a_file_that_was_cut_short_is_refused(tmp_path, producer):
         gemsdx.read(tmp_path)
 
 
+@pytest.mark.parametrize("producer", ["salmon", "kallisto", "RSEM", "GDC"])
+def test_one_file_is_still_one_patient_after_a_spreadsheet_saved_it(write, producer):
+    text = PRODUCERS[producer][1](COUNTS[0]).replace("\t", ";").replace(".000", "")
+    data = gemsdx.read(write(text, "ann.csv"))
+    assert (data.samples, data.genes, data.X.tolist()) == (["ann"], IDS, COUNTS[:1].tolist())
+
+
 def test_a_failed_sample_does_not_vanish(tmp_path):
     saved(tmp_path, "salmon")[1].write_text("")
     with pytest.raises(GemsError, match=r"S2_quant.quant\.sf should hold"):

@@ -53,7 +53,7 @@ _NAMES = {
     "|nodes?|size",
     Role.SPLIT: "(cv|data|traintest)?(split|fold|partition)(id)?|traintest|is(train|test)",
     Role.ANNOTATION: "(gene|probe|transcript)?(description|title|(bio)?type|annotation)|units?"
-    "|(gene|tx|transcript|exon|effective|merged)?(length|width|start|end|stop)(bp|pos|position)?"
+    "|(gene|tx|transcript|exon|eff|effective|merged)?(length|width|start|end|stop)(bp|pos|position)?"
     "|chr|chrom|chromosome(name)?|seqnames?|strand|position|locus(id|link)?|cytoband"
     "|gc(content|percent)?|g?weight|gorder|unigene(id)?|refseq(id)?|gbacc|(clone|image)id"
     "|basemean|aveexpr|log2?(fc|foldchange)|(adj)?[pq]val(ue)?|padj|fdr"

@@ -59,7 +59,8 @@ def kind_of(file: DataFile) -> tuple[str, str]:
     for pattern, kind in _BINARY.items():
         if re.match(pattern, file.start, re.DOTALL):
             return kind
-    if b"\0" in file.start and not file.start.startswith((b"\xff\xfe", b"\xfe\xff")):
+    is_binary = b"\0" in file.start.partition(b"\n")[0] or file.start.count(0) > 4
+    if is_binary and not file.start.startswith((b"\xff\xfe", b"\xfe\xff")):
         return "a binary file in no known format", "Save the table as 'CSV UTF-8' or xlsx."
     return next((kind for pattern, kind in _TEXT.items() if file.begins(pattern)), ("", ""))
 

@@ -84,12 +84,15 @@ def _columns(file: DataFile, ids: Sequence[str], counts: Sequence[str], **how: A
         ignore_errors=True,
         **how,
     )
-    # A line that was cut short lacks its last cell, which the counters above the genes do too.
-    last = frame.row(-1) if len(frame) else [None]
-    broken = frame.filter(pl.any_horizontal(pl.col(*ids[:1], *counts).is_null()))
-    if len(broken) or last[-1] is None:
-        where = broken[ids[0]][0] if len(broken) else last[0]
-        raise file.error(f"there is no count for '{where}'. The file is damaged: fetch it again.")
+    frame = frame.filter(pl.col(ids[0]).str.strip_chars() != "")
+    if not len(frame):
+        raise file.error("there is a header but no gene. Make the file again.")
+    uncounted = frame.filter(pl.any_horizontal(pl.col(counts).is_null()))[ids[0]].to_list()
+    # A last line that was cut short lacks a cell that the one above it has.
+    gaps = [row.count(None) for row in frame.tail(2).rows()]
+    if uncounted or (gaps[-1] > gaps[0] and frame[-1, -1] is None):
+        gene = (uncounted or [frame[ids[0]][-1]])[0]
+        raise file.error(f"the line of '{gene}' has no count that can be read. Fetch it again.")
     return frame.filter(~pl.col(ids[0]).is_in(_COUNTERS))
 
 

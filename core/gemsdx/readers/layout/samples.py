@@ -25,10 +25,10 @@ _MARKS = re.compile(r"[\W_]+")
 _TALLY = re.compile(r"\(?[nN] ?= ?\d+\)?")
 # Where a sample has a column for each of several measures, the first of these is read.
 _MEASURES = [
-    "((raw|read|expected|est)_?)?counts?|raw|reads",
+    "((raw|read|expected|est)_?)?counts?|raw|(num_?)?reads|unstranded",
     "(avg_?)?(signal|beta)|value|intensity",
-    "tpm",
-    "[fr]pkm",
+    "tpm(_unstranded)?",
+    "[fr]pkm((_uq)?_unstranded)?|stranded_(first|second)|isopct",
     "(log2?_?)?[cr]pm|norm(ali[sz]ed|(ali[sz]ed)?_?counts?)|vst|rlog|log2|scaled|coverage",
 ]
 _MEASURE = "|".join(f"(?P<rank{i + 1}>{words})" for i, words in enumerate(_MEASURES))

@@ -18,7 +18,6 @@ from gemsdx.engine.plan import Plan
 from gemsdx.engine.search import Search
 from gemsdx.engine.study import Study
 from gemsdx.engine.task import score_all
-from gemsdx.errors import setting
 from gemsdx.trust.assessment import Assessment
 from gemsdx.trust.intervals import Interval, Resampler, digits
 
@@ -133,7 +132,6 @@ def _smaller(
         else f"No panel of up to {max(by_size)} genes does as well as the whole study. One of "
         f"{len(genes)} does about as well as any.",
         f"Its {metric.name} is {shown(estimate)}, against {shown(full)} for the whole study.",
-        f"To build it, give {setting('panel', len(genes))}.",
     ]
     method = (
         f"Panels of {', '.join(map(str, by_size))} genes were tested on the same outer folds. "
@@ -148,7 +146,13 @@ def _smaller(
 
 
 def _replanned(plan: Plan, study: Study) -> Plan:
-    return SitePlan(*plan.tables, study) if isinstance(plan, SitePlan) else Plan(plan.data, study)
+    if isinstance(plan, SitePlan):
+        return SitePlan(*plan.tables, study)
+    other = Plan(plan.data, study)
+    if plan.own_scale is None and other.data.X is plan.data.X:
+        # It holds the logarithms that the search took.
+        other.table = plan.table
+    return other
 
 
 def _tested(plan: Plan, executor: Executor) -> list[Predictions]:

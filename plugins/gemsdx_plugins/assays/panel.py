@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gemsdx import Floats, Ints, RankingSelector, Shape, TrainingSet, jit
+from gemsdx import Floats, Ints, RankingSelector, Shape, TrainingSet
 from gemsdx_plugins.assays.effects import Effects, effects
 from gemsdx_plugins.assays.scales import OwnLog, named, reference_genes
 from gemsdx_plugins.normalizers.adaptive import LARGEST_LOG, AutoLog
@@ -39,21 +39,24 @@ class Panel(RankingSelector):
 
     def rank(self, train: TrainingSet, count: int) -> Ints:
         # Each size of a grid is fitted on its own, and all begin the same ranking.
-        enough = min(max(count, 20) if count <= 20 else max(count, 200), train.n_genes)
-        key = "panel", self.include, self.housekeeping
-        pool = train.shared(key, lambda: self._pool(train, max(enough, _POOL)))
-        if len(pool.genes) + len(pool.reference) < enough:
-            pool = self._pool(train, enough)
-        return train.shared((*key, enough), lambda: pool.forward(enough))[:count]
+        enough = 20 if count <= 20 else max(count, 200)
+        pool = self._shared_pool(train, max(enough, _POOL))
+        key = "panel order", self.include, self.housekeeping, enough
+        return train.shared(key, lambda: pool.forward(enough))[:count]
+
+    def _shared_pool(self, train: TrainingSet, size: int) -> _Pool:
+        key = "panel", self.include, self.housekeeping, size
+        return train.shared(key, lambda: self._pool(train, size))
 
     def _pool(self, train: TrainingSet, size: int) -> _Pool:
-        logs, design = _logs(train), effects(train, balanced=False)
+        levelled, design = _Levelled.of(train), effects(train, balanced=False)
         forced = named(train, self.include)
-        reference = reference_genes(logs, self.housekeeping)
+        reference = reference_genes(levelled.logs, self.housekeeping)
         forced = forced[~np.isin(forced, reference)]
         links, spread = np.empty((design.targets.shape[1], train.n_genes)), np.empty(train.n_genes)
-        for part, block in logs.blocks():
-            values = design.centred(block[: train.n] - block[0])
+        for part, block in levelled.logs.blocks():
+            values = levelled.relative(block[: train.n])
+            values = design.centred(values - values[0])
             links[:, part], spread[part] = design.targets.T @ values, _lengths(values)
         units = spread + (np.median(spread[spread > 0]) / 2 if spread.any() else 1)
         links = np.abs(links) / units
@@ -63,7 +66,7 @@ class Panel(RankingSelector):
         best = np.concatenate([forced, *own, self.top(np.square(links).sum(axis=0), size)])
         genes = np.array(list(dict.fromkeys(best.tolist())), np.intp)
         genes = genes[~np.isin(genes, reference)]
-        return _Pool(logs, design, units, reference, genes, len(forced))
+        return _Pool(levelled, design, units, reference, genes, len(forced))
 
     def stand_ins(self, train: TrainingSet) -> dict[str, list[str]]:
         """For each gene of the panel, others that could replace it, the most alike first.
@@ -72,11 +75,14 @@ class Panel(RankingSelector):
         the panel within a standard error of what it was. For a housekeeping gene, the next
         steadiest are listed.
         """
-        pool, panel = self._pool(train, _POOL), self.rank(train, self.genes)
+        panel = self.rank(train, self.genes)
+        pool = self._shared_pool(train, _POOL)
         names, markers = train.features.names, panel[len(pool.reference) :]
-        steady = reference_genes(pool.logs, "auto", len(panel) + _STAND_INS)
-        spare = names[steady[~np.isin(steady, panel)][:_STAND_INS]].tolist()
-        found = {names[gene]: spare for gene in pool.reference}
+        found: dict[str, list[str]] = {}
+        if len(pool.reference):
+            steady = reference_genes(pool.levelled.logs, "auto", len(panel) + _STAND_INS)
+            spare = names[steady[~np.isin(steady, panel)][:_STAND_INS]].tolist()
+            found = dict.fromkeys(names[pool.reference], spare)
         own = pool.values(markers)
         errors = pool.errors(markers)
         limit = errors.mean() + errors.std() / np.sqrt(train.n)
@@ -96,21 +102,35 @@ class Panel(RankingSelector):
         return found
 
 
-def _logs(train: TrainingSet) -> TrainingSet:
-    """Without each sample's overall level, which a panel that is normalized cannot see."""
-    logs = AutoLog("always")
-    logs.learn(train)
-    mixed = train.cohorts is not None
-    # Old arrays' values are linear, but too often negative for logarithms.
-    linear = not mixed and not logs.knee_ and np.median(train.range[1]) > LARGEST_LOG
+class _Levelled(NamedTuple):
+    """The training samples' `logs`, without the overall level that a normalized panel cannot see.
 
-    def relative(X: Floats) -> Floats:
-        if linear:
-            return np.asarray(X / (np.abs(X).mean(axis=1, keepdims=True) + 1e-300))
-        values = OwnLog().apply(X) if mixed else logs.apply(X)
-        return np.asarray(values - values.mean(axis=1, keepdims=True))
+    Old arrays' values are too often negative for logarithms, and are divided by their level.
+    """
 
-    return train.mapped(relative, ("panel", mixed or (linear, logs.signature())))
+    logs: TrainingSet
+    level: Floats
+    linear: bool
+
+    @classmethod
+    def of(cls, train: TrainingSet) -> _Levelled:
+        if train.cohorts is not None:
+            logs, linear = train.mapped(OwnLog().apply, "own-log"), False
+        else:
+            (step := AutoLog()).learn(train)
+            # Under the default study's key, so that one table of logarithms serves both.
+            logs = step.sweep(train, ("auto-log", "{}", step.signature()))
+            linear = not step.knee_ and bool(np.median(train.range[1]) > LARGEST_LOG)
+        level = np.zeros((train.n, 1))
+        for _, block in logs.blocks():
+            level[:, 0] += (np.abs(block) if linear else block)[: train.n].sum(axis=1)
+        return cls(logs, level / train.n_genes, linear)
+
+    def relative(self, values: Floats) -> Floats:
+        return values / (self.level + 1e-300) if self.linear else values - self.level
+
+    def take(self, genes: Ints) -> Floats:
+        return self.relative(self.logs.take(genes).X)
 
 
 def _lengths(values: Floats) -> Floats:
@@ -120,7 +140,7 @@ def _lengths(values: Floats) -> Floats:
 class _Pool(NamedTuple):
     """The candidate `genes`, the first of them `forced` in, and every gene's damped `units`."""
 
-    logs: TrainingSet
+    levelled: _Levelled
     design: Effects
     units: Floats
     reference: Ints
@@ -129,9 +149,9 @@ class _Pool(NamedTuple):
 
     def values(self, genes: Ints) -> Floats:
         """Centred, and in the genes' damped units."""
-        values = self.logs.take(genes).X
+        values = self.levelled.take(genes)
         if len(self.reference):
-            values = values - self.logs.take(self.reference).X.mean(axis=1, keepdims=True)
+            values = values - self.levelled.take(self.reference).mean(axis=1, keepdims=True)
         return self.design.centred(values - values[0]) / self.units[genes]
 
     def forward(self, count: int) -> Ints:
@@ -158,30 +178,20 @@ class _Pool(NamedTuple):
         return np.asarray(np.square(residuals).sum(axis=1))
 
 
-@jit
 def _forward(products: Floats, links: Floats, count: int, forced: int) -> Ints:
     """Forward selection by a pivoted Cholesky factor, which uses up `links`."""
-    width = len(products)
-    chosen, factor = np.empty(count, np.intp), np.empty((count, width))
-    left, free = np.diag(products).copy(), np.ones(width, np.bool_)
+    chosen, factor = np.empty(count, np.intp), np.empty((count, len(products)))
+    left = products.diagonal().copy()
     for step in range(count):
-        best, most = step, -1.0
-        for j in range(width if step >= forced else 0):
-            gain = 0.0
-            for link in links:
-                gain += link[j] * link[j]
-            # Equal genes must not be told apart by rounding.
-            if free[j] and gain / left[j] > most * (1 + 1e-9):
-                best, most = j, gain / left[j]
-        chosen[step], free[best], root = best, False, np.sqrt(left[best])
-        row = factor[step]
-        row[:] = products[best]
-        for earlier in range(step):
-            share = factor[earlier, best]
-            for j in range(width):
-                row[j] -= share * factor[earlier, j]
-        row /= root
+        gains = np.einsum("kj,kj->j", links, links) / left
+        gains[chosen[:step]] = -1
+        # Equal genes must not be told apart by rounding.
+        chosen[step] = best = (
+            step if step < forced else (gains >= gains.max() * (1 - 1e-9)).argmax()
+        )
+        root = np.sqrt(left[best])
+        factor[step] = row = (products[best] - factor[:step, best] @ factor[:step]) / root
         left -= row * row
-        for link in links:
-            link -= link[best] / root * row
+        left[best] = np.inf
+        links -= links[:, best, None] / root * row
     return chosen

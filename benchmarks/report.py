@@ -1,8 +1,9 @@
-"""What a report costs beside the search, and with --picture, the picture of one in the docs."""
+"""A report's CPU time beside the search's, and with --picture, the picture of one in the docs."""
 
 import io
 import subprocess
 import sys
+import time
 
 import common
 import gemsdx
@@ -16,22 +17,33 @@ INPUTS = {
 }
 
 
+def cpu(work):
+    start = time.process_time()
+    found = work()
+    return time.process_time() - start, found
+
+
 def measure(name):
     """In a process of its own, so that the report's imports and templates are counted."""
     gemsdx.search(simulate.cohort(150, 200))  # Loads the compiled code, which is not the report's.
     data = INPUTS[name]()
-    search, result = common.timed(lambda: gemsdx.search(data))
+    search, result = cpu(lambda: gemsdx.search(data))
     result.assessment.to_dict()
-    panel, _ = common.timed(lambda: result.panel)
+    panel, _ = cpu(lambda: result.panel)
+    plots, _ = cpu(lambda: [plot.svg for plot in result.plots.values()])
 
     def documents():
-        from gemsdx.report import model_card, render
+        from gemsdx.report import model_card, paper_contents, render
 
-        return render(result) + model_card(result)
+        model_card(result)
+        paper_contents(result)
+        return render(result)
 
-    rest, text = common.timed(documents)
+    again, _ = cpu(lambda: [plot.svg for plot in result.plots.values()])
+    rest, text = cpu(documents)
     shape = f"{len(data.samples):,} x {len(data.genes):,}, {len(data.classes)}"
-    seconds = (f"{each:.2f} s" for each in (search, panel, rest))
+    # The report writes each plot out once more, which is counted already.
+    seconds = (f"{each:.2f} s" for each in (search, panel, plots, rest - again))
     print(name, shape, *seconds, f"{len(text) / 1000:,.0f} kB", sep="\t")
 
 
@@ -54,7 +66,7 @@ def picture():
             return Image.open(io.BytesIO(page.screenshot(full_page=True, clip=clip)))
 
         left = [part("header", "#performance")]
-        right = [part("#panel", "#panel figure"), part("#genes", "#genes figure")]
+        right = [part("#panel", "#panel .columns"), part("#genes", "#genes .columns")]
         browser.close()
     height = max(sum(each.height for each in side) for side in (left, right))
     sheet = Image.new("RGB", (1840, height), "white")
@@ -77,5 +89,13 @@ else:
         .split("\t")
         for name in list(INPUTS)[: 1 if common.QUICK else None]
     ]
-    header = ["Data", "Samples x genes, classes", "Search", "Smallest panel", "The rest", "File"]
+    header = [
+        "Data",
+        "Samples x genes, classes",
+        "Search",
+        "Smallest panel",
+        "Plots",
+        "The rest",
+        "File",
+    ]
     common.publish("report-time", common.table(header, rows))

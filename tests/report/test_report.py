@@ -12,6 +12,7 @@ from sklearn.decomposition import PCA
 import gemsdx
 from gemsdx import simulate
 from gemsdx.analyses.genes import gene_table
+from gemsdx.data.provenance import Provenance
 from gemsdx.errors import action, setting
 from gemsdx.report import markdown, model_card, paper_contents, render
 from gemsdx.report.outcomes.classes import Classes
@@ -291,6 +292,14 @@ def test_checks_come_before_the_sections_and_the_card_names_no_sample():
     assert {"sample8", "sample21"} <= set(re.findall(r"sample\d+", top))
     assert "misclassified" in model_card(found)
     assert not re.search(r"(sample|person)\d", model_card(found))
+
+
+def test_the_card_names_no_file_of_a_pool():
+    tables = tuple(Provenance(path=f"/lab/patient{i}.tsv") for i in range(3))
+    found = searched(cohort(provenance=Provenance(tables[0].path, tables=tables)), task="build")
+    card = model_card(found, "pooled")
+    assert "3 pooled files" in card
+    assert not re.search(r"patient\d|/lab", card)
 
 
 def test_a_section_that_fails_leaves_the_others(result, monkeypatch):

@@ -54,14 +54,14 @@ def _purpose(result: Findings) -> Iterator[str]:
     if model is None:
         yield "No model was built: this study only estimated performance."
         return
-    yield f"It {view.purpose(result.data.take(model.rows, [0]))}, from gene expression."
+    yield f"From gene expression, it {view.purpose(result.data.take(model.rows, [0]))}."
     yield f"It needs {methods.inputs(result)}: {listed(model.genes, 25)}."
     yield f"It gives {view.answer}."
 
 
 def _performance(result: Findings) -> Iterator[str]:
     yield from result.assessment.sentences
-    if result.cohorts:
+    if result.cohorts and result.cohorts.kind == "cohort":
         yield from result.cohorts.sentences
     if result.folds:
         yield from VIEWS[result.data.outcome].details(result.assessment)

@@ -22,7 +22,7 @@ from gemsdx.report.plots import Plots
 from gemsdx.version import __version__
 
 # The checklist's items to which a run knows only a part of the answer.
-_PARTIAL = ("1", "4", "5a", "7", "8a", "9a", "10", "12e", "18f", "20a", "23a", "26", "27b")
+_PARTIAL = ("1", "4", "5a", "7", "8a", "9a", "10", "11", "12e", "18f", "20a", "23a", "26", "27b")
 
 
 def paper_contents(
@@ -101,7 +101,7 @@ def _answers(result: Findings, has_formula: bool) -> Iterator[tuple[str, list[st
     size = f"{len(data.X):,} samples of {int(data.patients.max()) + 1:,} patients"
     had, dropped = f"There were {size}, with {view.described(data)}.", data.notes
     tested = "built and internally validated" if result.folds else "built"
-    yield "1", [f"A {view.kind} was {tested}. It {view.purpose(data)}, from gene expression."]
+    yield "1", [f"A {view.kind} was {tested}. From gene expression, it {view.purpose(data)}."]
     yield "4", [f"A model was {tested}."]
     yield "5a", [f"The data were read from {methods.sources(data)}."]
     yield "7", dropped

@@ -48,8 +48,11 @@ def name_of(result: Findings, given: str | None) -> str:
 
 
 def sources(data: Dataset) -> str:
-    """The tables' names, without their folders."""
-    return listed(Path(path).name for path in data.provenance.paths) or "a table in memory"
+    """The tables' names, without their folders. Pooled files may be named after patients."""
+    paths = data.provenance.paths
+    if len(paths) > 1 and data.cohorts is None:
+        return f"{len(paths):,} pooled files"
+    return listed(Path(path).name for path in paths) or "a table in memory"
 
 
 def inputs(result: Findings) -> str:
@@ -65,7 +68,7 @@ def inputs(result: Findings) -> str:
 
 def final(result: Findings) -> str:
     """The final configuration."""
-    return ", then ".join(map(label, result.best.values()))
+    return ", then ".join(label(step) for step in result.best.values() if step["name"] != "none")
 
 
 def _data(result: Findings) -> Iterator[str]:
@@ -181,6 +184,11 @@ def validation(result: Findings) -> Iterator[str]:
     yield "Every step was fitted on training samples only."
     if data.patients.max() + 1 < len(data.X):
         yield "A patient's samples, and copies of a sample, stayed in one fold in both loops."
+    pooled = "of each repeat, and averaged" if len(result.outer) > 1 else "of all folds together"
+    yield f"Metrics were computed from the held-out predictions {pooled}."
+    if names := [m.name for m in plan.metrics if m.within_fold and m.name in result.metrics]:
+        folds = "in leave-pair-out folds" if result.pairs else "of the same fold"
+        yield f"Those that rank ({listed(names)}) compared only samples {folds}."
 
 
 def final_model(result: Findings) -> Iterator[str]:

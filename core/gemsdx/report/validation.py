@@ -118,7 +118,7 @@ def _expected(evaluation: Evaluation, expected: Mapping[str, Any]) -> Iterator[t
     if (metric := evaluation.headline) not in expected:
         return
     rows = [
-        Row(label="Expected from training", interval=expected[metric], colour=charts.EDGE),
+        Row(label="Training run", interval=expected[metric], colour=charts.EDGE),
         Row(label="This cohort", interval=evaluation.intervals[metric]),
     ]
     baseline = evaluation.baseline["metrics"].get(metric)

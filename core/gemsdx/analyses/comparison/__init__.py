@@ -28,11 +28,16 @@ _BATCH = 2**18
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """`table` is methods, best first, by datasets.
+    """What `compare` found.
 
-    `tests` has each method's `mean` over the datasets, its value `pooled` over their samples, the
-    thesis's one-sided `p_value` against the best, and `p_adjusted`, which allows for the best
-    having been picked after the fact.
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        The `metric` of each method, best first, on each dataset.
+    tests : pandas.DataFrame
+        Each method's `mean` over the datasets, that mean `pooled` with weights by their samples,
+        the one-sided `p_value` against the best, and `p_adjusted`, which allows for the best having
+        been picked after the fact.
     """
 
     metric: str

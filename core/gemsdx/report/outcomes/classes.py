@@ -178,10 +178,14 @@ def _roc(evaluation: Evaluation) -> Plot:
         layers.append({"mark": "dots", "x": [1 - spared], "y": [found], "colour": INK, "size": 11})
         label += f" for {abbreviated(evaluation.classes)[evaluation.classes.index(named[0])]}"
         which = "The dot marks the threshold in use."
+    if evaluation.search is not None:
+        which += (
+            " The curves pool the probabilities of all folds. The AUC compares only samples that "
+            "one model scored, so it can differ from their areas."
+        )
     return Plot(
         "ROC curves",
-        f"{which} They pool the probabilities of all tested samples. The AUC compares only samples "
-        "that one model scored, so it can differ from these areas.",
+        which,
         charts.curves(_share("1 - specificity"), _share(label), layers, diagonal=True),
     )
 

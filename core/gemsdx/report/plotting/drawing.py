@@ -66,8 +66,7 @@ def _scale(axes: Axes, which: str, axis: charts.Axis, ticks: int = 5) -> None:
     percent = axis.get("percent")
     line.set_major_formatter(lambda v, _: f"{100 * v:g}%" if percent else f"{round(v, 12) + 0:,g}")
     if "names" in axis:
-        room = max(8, 52 // len(axis["names"]))
-        line.set_ticks(axis["ticks"], abbreviated(axis["names"], room))
+        line.set_ticks(axis["ticks"], axis["names"], size=11)
     elif "ticks" in axis:
         line.set_ticks(_spaced(axis["ticks"]))
     elif not axis.get("log"):

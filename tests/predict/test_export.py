@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -144,6 +146,22 @@ def test_tracing_shortcuts_hold_for_data_that_the_check_never_saw(part):
     session = open_session(checked_graph(function, X).SerializeToString())
     for new in (X, X * 1e7, X * 0):
         np.testing.assert_allclose(session.run(None, {"values": new})[0], function(new)["scores"])
+
+
+ENDS = st.none() | st.integers(-6, 6)
+ITEMS = st.integers(-4, 3) | st.builds(slice, ENDS, ENDS)
+
+
+@given(items=st.tuples(ITEMS, ITEMS), new=st.integers(0, 3))
+def test_indexing_is_traced_as_numpy_does_it(items, new):
+    key = (slice(None), *items[:new], None, *items[new:]) if new < 3 else (slice(None), *items)
+
+    def function(X):
+        return {"scores": X.__array_namespace__().reshape(X, (-1, 4, 5))[key]}
+
+    X = cohort(genes=20).X
+    (found,) = open_session(checked_graph(function, X).SerializeToString()).run(None, {"values": X})
+    np.testing.assert_array_equal(found, function(X)["scores"])
 
 
 def test_the_file_gives_every_answer_of_the_python_model(searched, model, split):

@@ -29,7 +29,7 @@ def built(data):
 @pytest.fixture(scope="module")
 def linear(split):
     # Below 30, linear values are no larger than logarithms.
-    train, new = (each.replace(X=2 ** (each.X - 7)) for each in split)
+    train, new = (each.replace(X=2 ** (each.X * 0.75 - 3)) for each in split)
     return built(train), new
 
 

@@ -131,7 +131,8 @@ def _summaries(model: Model, inputs: Callable[[Ints], Floats], data: Dataset) ->
             made.add(model.features(model.measured(values)), strata[rows])
     centre, spread, signal = given.summary()
     if model.used.genes is not None:
-        signal[: len(model.genes)] *= np.isin(model.genes, model.used.names)
+        selected = set(model.selected)
+        signal[: len(model.genes)] *= [gene in selected for gene in model.genes]
     text = [len(model.genes) + j for j, column in enumerate(model.clinical) if column.levels]
     centre[text] = np.nan
     # Most models' features are their genes, whose names are not worth storing twice.
@@ -167,7 +168,7 @@ class _Moments:
     def add(self, values: Floats, strata: Ints) -> None:
         members, seen = (self._strata == strata).astype(np.float64), ~np.isnan(values)
         values = np.where(seen, values, 0)
-        self._totals += np.array([members @ each for each in (seen, values, values * values)])
+        self._totals += np.array([members @ each for each in (1.0 * seen, values, values * values)])
 
     def summary(self) -> tuple[Floats, Floats, Floats]:
         """Each column's mean, its deviation, and the share of that which lies between strata."""

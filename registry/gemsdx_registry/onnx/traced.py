@@ -1,25 +1,50 @@
-"""The array that a model's code is traced with: ndonnx's, with a shorter way for five operations.
+"""The array that a model's code is traced with: ndonnx's, with a shorter way for common operations.
 
-ndonnx guards each product and each extreme with a branch for empty inputs, and building those
-branches takes most of its time. An axis whose length is known and not zero needs no guard, so there
-the plain ONNX operator is used.
+Most of ndonnx's time goes into two things. It guards each product and each extreme with a branch
+for empty inputs, which an axis of known length does not need. And it runs onnxruntime for every
+constant, of which one index such as `[:, 0]` makes a dozen. So plain cases go straight to ONNX's
+operators, with constants that are made once. Every other case is left to ndonnx.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from typing import Any
 
 import ndonnx as ndx
+import numpy as np
 import onnx
 import spox.opset.ai.onnx.v21
 
 # Typed, it would hide the operators that it inherits from earlier opsets.
 op: Any = spox.opset.ai.onnx.v21
 
-_BINARY = "add sub mul truediv floordiv mod pow and or xor lshift rshift"
-_OTHERS = "eq ne lt le gt ge neg pos abs invert getitem setitem bool int float index len array"
+_ARITHMETIC = ["add", "sub", "mul", "truediv"]
+_REFLECTED = [*_ARITHMETIC, "floordiv", "mod", "pow", "and", "or", "xor", "lshift", "rshift"]
+_COMPARISONS = ["eq", "ne", "lt", "le", "gt", "ge"]
+_OTHERS = [
+    "neg",
+    "pos",
+    "abs",
+    "invert",
+    "setitem",
+    "bool",
+    "int",
+    "float",
+    "index",
+    "len",
+    "array",
+]
+_REDUCTIONS = {
+    "sum": (ndx.float64, op.reduce_sum),
+    "mean": (ndx.float64, op.reduce_mean),
+    "max": (ndx.float64, op.reduce_max),
+    "min": (ndx.float64, op.reduce_min),
+    "any": (ndx.bool, op.reduce_max),
+    "all": (ndx.bool, op.reduce_min),
+}
+_END = 2**63 - 1
 
 
 class Traced:
@@ -37,6 +62,9 @@ class Traced:
         if name.startswith("_"):
             raise AttributeError(name)
         return _wrapped(getattr(self.array, name))
+
+    def __getitem__(self, key: Any) -> Traced:
+        return Traced(_indexed(self.array, _bare(key)))
 
     def __matmul__(self, other: Any) -> Any:
         return _NAMESPACE.matmul(self, other)
@@ -78,9 +106,59 @@ def _lifted(function: Callable[..., Any]) -> Callable[..., Any]:
     return lifted
 
 
-for _name in (*_BINARY.split(), *(f"r{name}" for name in _BINARY.split()), *_OTHERS.split()):
-    if _method := getattr(ndx.Array, f"__{_name}__", None):
-        setattr(Traced, f"__{_name}__", _lifted(_method))
+@lru_cache(maxsize=256)
+def _integers(*values: int) -> Any:
+    return op.const(values, np.int64)
+
+
+@lru_cache(maxsize=256)
+def _number(hexadecimal: str) -> Any:
+    """By its text, since 0.0 and -0.0 are equal and NaN is not."""
+    return op.const(float.fromhex(hexadecimal), np.float64)
+
+
+def _beside(array: Any, other: Any) -> Any:
+    """A Python number as a constant, if it meets an array of floats."""
+    floats = isinstance(array, ndx.Array) and array.dtype == ndx.float64
+    if floats and isinstance(other, int | float) and not isinstance(other, bool):
+        return ndx.asarray(_number(float(other).hex()))
+    return other
+
+
+def _operator(name: str) -> Callable[[ndx.Array, Any], Any]:
+    return lambda x, other: getattr(x, f"__{name}__")(_beside(x, other))
+
+
+def _where(condition: ndx.Array, a: Any, b: Any) -> ndx.Array:
+    return ndx.where(condition, _beside(b, a), _beside(a, b))
+
+
+def _indexed(x: ndx.Array, key: Any) -> ndx.Array:
+    items = key if type(key) is tuple else (key,)
+    given = [item for item in items if item is not None]
+    if len(given) != x.ndim or not all(map(_is_plain, given)):
+        return x[key]
+    found = x.unwrap_spox()
+    for axis, item in reversed(list(enumerate(given))):
+        if isinstance(item, int):
+            found = op.squeeze(op.gather(found, _integers(item), axis=axis), _integers(axis))
+        elif item != slice(None):
+            ends = item.start or 0, _END if item.stop is None else item.stop
+            found = op.slice(found, *map(_integers, (*ends, axis)))
+    left = [item for item in items if not isinstance(item, int)]
+    new = [axis for axis, item in enumerate(left) if item is None]
+    return ndx.asarray(op.unsqueeze(found, _integers(*new)) if new else found)
+
+
+def _stack(arrays: Sequence[ndx.Array], *, axis: int = 0) -> ndx.Array:
+    columns = [ndx.asarray(op.unsqueeze(each.unwrap_spox(), _integers(axis))) for each in arrays]
+    return ndx.concat(columns, axis=axis)
+
+
+def _is_plain(item: Any) -> bool:
+    if isinstance(item, slice):
+        return item.step is None and {type(item.start), type(item.stop)} <= {int, type(None)}
+    return type(item) is int
 
 
 def _is_full(length: int | None) -> bool:
@@ -94,18 +172,17 @@ def _matmul(a: Any, b: Any) -> ndx.Array:
     return ndx.matmul(a, b)
 
 
-def _reduced(name: str, x: ndx.Array, *, axis: Any = None, keepdims: bool = False) -> Any:
-    kind = ndx.bool if name in ("any", "all") else ndx.float64
-    if x.dtype != kind or not isinstance(axis, int) or not _is_full(x.shape[axis]):
-        return getattr(ndx, name)(x, axis=axis, keepdims=keepdims)
-    reduce = op.reduce_max if name in ("max", "any") else op.reduce_min
-    return ndx.asarray(reduce(x.unwrap_spox(), op.const([axis % x.ndim]), keepdims=keepdims))
+def _reduced(name: str, x: ndx.Array, axis: Any = None, keepdims: bool = False, **more: Any) -> Any:
+    dtype, reduce = _REDUCTIONS[name]
+    if more or x.dtype != dtype or not isinstance(axis, int) or not _is_full(x.shape[axis]):
+        return getattr(ndx, name)(x, axis=axis, keepdims=keepdims, **more)
+    return ndx.asarray(reduce(x.unwrap_spox(), _integers(axis % x.ndim), keepdims=keepdims))
 
 
 class _Namespace:
     def __init__(self) -> None:
-        self.matmul = _lifted(_matmul)
-        for name in ("max", "min", "any", "all"):
+        self.matmul, self.stack, self.where = map(_lifted, (_matmul, _stack, _where))
+        for name in _REDUCTIONS:
             setattr(self, name, _lifted(partial(_reduced, name)))
 
     def __getattr__(self, name: str) -> Any:
@@ -113,3 +190,9 @@ class _Namespace:
 
 
 _NAMESPACE = _Namespace()
+
+for _name in (*_REFLECTED, *(f"r{name}" for name in _REFLECTED), *_COMPARISONS, *_OTHERS):
+    if _name in _COMPARISONS or _name.removeprefix("r") in _ARITHMETIC:
+        setattr(Traced, f"__{_name}__", _lifted(_operator(_name)))
+    elif hasattr(ndx.Array, f"__{_name}__"):
+        setattr(Traced, f"__{_name}__", _lifted(getattr(ndx.Array, f"__{_name}__")))

@@ -13,7 +13,8 @@ from gemsdx_registry.runtime.graph import Graph, Outputs
 # A slip is named only if undoing it leaves at most this misfit and this novelty, and halves the
 # novelty. Some samples are a little unfamiliar on any scale.
 _MISFIT, _NEAR = 1.5, 1.5
-_ODD = 2.0
+# With less misfit than this, a sample is on the training scale already.
+_FITTING = 0.5
 # No logarithm of an expression value is this large.
 _LARGEST_LOG = 30
 # A single value is suspected from this many training deviations.
@@ -38,16 +39,12 @@ def reasons(graph: Graph, values: Floats, outputs: Outputs) -> list[str]:
         elif np.isnan(values[i, : len(graph.genes)]).all():
             found[i] = "It has no value for any of the model's genes."
         else:
-            (cause, finding), novelty = causes[outputs["cause"][i]], outputs["novelty"][i]
+            cause, finding = causes[outputs["cause"][i]]
             if cause in ("clinical", "missing"):
                 found[i] = finding
-            # A sample that is only a little odd is on the right scale.
-            elif (cause != "class" or novelty > _ODD) and (
-                slip := _slip(graph, values[i], novelty)
-            ):
-                found[i] = slip
             else:
-                found[i] = f"{finding} {ANOTHER_KIND}"
+                slip = _slip(graph, values[i], outputs["novelty"][i])
+                found[i] = slip or f"{finding} {ANOTHER_KIND}"
     return found
 
 
@@ -65,7 +62,10 @@ def _slip(graph: Graph, sample: Floats, novelty: float) -> str | None:
     """The mistake that best explains the sample's values, if undoing it makes them familiar."""
     genes, clinical = np.split(sample, [len(graph.genes)])
     with np.errstate(all="ignore"):
-        guesses = [(_misfit(graph, values), text, values) for text, values in _undone(graph, genes)]
+        undone = list(_without_wild_value(graph, genes))
+        if _misfit(graph, genes) > _FITTING:
+            undone += _rescaled(graph, genes)
+        guesses = [(_misfit(graph, values), text, values) for text, values in undone]
     misfit, likeliest, _ = min(guesses, key=lambda guess: guess[0], default=(np.inf, None, None))
     if misfit > _MISFIT:
         return None
@@ -90,8 +90,8 @@ def _misfit(graph: Graph, sample: Floats) -> float:
     return float(np.nan_to_num(misfit, nan=np.inf))
 
 
-def _undone(graph: Graph, sample: Floats) -> Iterator[tuple[str, Floats]]:
-    """The mistakes that the sample's size allows, each with the values as they would have been."""
+def _rescaled(graph: Graph, sample: Floats) -> Iterator[tuple[str, Floats]]:
+    """The wrong scales that the sample's size allows, each with the values on the right one."""
     centre, spread = graph.centre[: len(sample)], graph.spread[: len(sample)]
     seen = ~np.isnan(sample)
     typical = np.hypot(centre, spread)[seen]
@@ -112,6 +112,10 @@ def _undone(graph: Graph, sample: Floats) -> Iterator[tuple[str, Floats]]:
         )
         yield text, sample * (usual / size)
         yield text, sample * (np.linalg.norm(typical) / np.linalg.norm(sample[seen]))
+
+
+def _without_wild_value(graph: Graph, sample: Floats) -> Iterator[tuple[str, Floats]]:
+    centre, spread = graph.centre[: len(sample)], graph.spread[: len(sample)]
     deviations = np.nan_to_num(np.abs(sample - centre) / (spread + np.median(spread)))
     if deviations[wildest := deviations.argmax()] > _WILD:
         yield (

@@ -66,10 +66,11 @@ class Measured(NamedTuple):
     inputs: int
 
 
-def _profiles(plan: Plan, raw: TrainingSet, inputs: Ints, fill: Floats) -> Floats:
-    """Classes x inputs: the mean of the values that are there, or `fill` where none is.
+def _profiles(plan: Plan, raw: TrainingSet, inputs: Ints, fill: Floats) -> tuple[Floats, float]:
+    """Classes x inputs: the mean of the values that are there, or `fill` where none is. Then the
+    mean variance about them.
 
-    Each is moved toward `fill`, by less than one patient's share in it. An exact mean of two
+    Each mean is moved toward `fill`, by less than one patient's share in it. An exact mean of two
     patients' values, beside the mean of their logarithms, would give both away.
     """
     if plan.complete:
@@ -86,7 +87,9 @@ def _profiles(plan: Plan, raw: TrainingSet, inputs: Ints, fill: Floats) -> Float
             means[:, part] = fill[part] + members @ departures / counts[:, part]
             spread[part] = np.sqrt(np.sum(departures**2, axis=0) / counts[:, part].sum(axis=0))
     step = _BLUR * np.where(spread > 0, spread, 1) / counts
-    return np.asarray(fill + np.trunc((means - fill) / step) * step)
+    between = np.sum(counts * (means - fill) ** 2, axis=0) / counts.sum(axis=0)
+    scatter = max(float(np.mean(spread**2 - between)), 0)
+    return fill + np.trunc((means - fill) / step) * step, scatter
 
 
 def _clinical(plan: Plan, raw: TrainingSet) -> tuple[Floats, Floats]:
@@ -110,8 +113,9 @@ def _reference(
     plan: Plan, raw: TrainingSet, train: TrainingSet, inputs: Ints, fill: Floats
 ) -> Reference:
     usual, weights = _clinical(plan, raw)
-    reference = Reference.of(train, _profiles(plan, raw, inputs, fill), inputs)
-    return replace(reference, clinical=usual, clinical_weights=weights)
+    profiles, scatter = _profiles(plan, raw, inputs, fill)
+    reference = Reference.of(train, profiles, inputs)
+    return replace(reference, scatter=scatter, clinical=usual, clinical_weights=weights)
 
 
 def _slabs(raw: TrainingSet, inputs: Ints) -> list[Floats]:

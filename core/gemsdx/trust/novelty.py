@@ -58,7 +58,8 @@ class Reference:
 
     `centres` are the classes' means of the classifier's features, about their `middle`, with a
     weight for each feature. `profiles` are the classes' means of the input genes, each of which
-    carries a `signal` share of the evidence. `clinical` are their usual clinical values, and
+    carries a `signal` share of the evidence; `scatter` is the genes' mean variance about them.
+    `clinical` are their usual clinical values, and
     `clinical_weights` the reciprocals of the numeric ones' deviations.
     """
 
@@ -67,6 +68,7 @@ class Reference:
     weights: Floats
     profiles: Floats
     signal: Floats
+    scatter: float = 0.0
     patterns: Patterns | None = None
     clinical: Floats = field(default_factory=lambda: np.zeros((0, 0)))
     clinical_weights: Floats = field(default_factory=lambda: np.zeros(0))
@@ -166,7 +168,7 @@ class Reference:
             clinical = xp.max(xp.abs(given) * xp.asarray(self.clinical_weights), axis=1)
 
         # Against the nearest class's own, since in a panel of markers the classes' levels differ.
-        usual = xp.take(xp.asarray(_level_and_shape(self.profiles)), nearest, axis=0)
+        usual = xp.take(xp.asarray(_level_and_shape(self.profiles, self.scatter)), nearest, axis=0)
         correlations = _unit_roots(genes) @ xp.asarray(_unit_roots(self.profiles).T)
         others = [mismatch(xp.max(correlations, axis=1)), clinical, xp.log(distance), pattern]
         return xp.concat([_level_and_shape(genes) - usual, xp.stack(others, axis=1)], axis=1)
@@ -217,11 +219,14 @@ def _patterns(train: TrainingSet, spread: Floats) -> Patterns | None:
     return Patterns(chosen, directions / units[:, None], (total + 10) / (size + 9))
 
 
-def _level_and_shape(values: Array) -> Array:
+def _level_and_shape(values: Array, scatter: float = 0.0) -> Array:
     """The log of the root mean square, and the mean as a share of it, which ignores the units:
-    near 1 for log intensities, far less for linear ones, and near 0 for z-scores."""
+    near 1 for log intensities, far less for linear ones, and near 0 for z-scores.
+
+    Means lack the `scatter` of single samples, which in centred genes is nearly all of the size.
+    """
     xp = values.__array_namespace__()
-    size = xp.sqrt(xp.mean(values * values, axis=1)) + _TINY
+    size = xp.sqrt(xp.mean(values * values, axis=1) + scatter) + _TINY
     return xp.stack([xp.log(size), xp.mean(values, axis=1) / size], axis=1)
 
 

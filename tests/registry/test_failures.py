@@ -70,6 +70,14 @@ def test_a_lost_reply_before_an_outage_gives_one_version_on_a_finished_run(home,
     assert len(versions.list_versions("late")) == 1
 
 
+def test_a_model_that_was_never_registered_is_erased_with_its_run(home, gems, monkeypatch):
+    monkeypatch.setattr(MlflowClient, "create_model_version", down)
+    assert "Connection refused" in gems("models", "import", FORMAT_1, status=2)
+    (failed,) = (run for run in runs.list_runs() if run.status == "FAILED")
+    gems("erase", failed.id)
+    assert len(list(home.rglob("model.onnx"))) == 2
+
+
 def test_a_run_whose_creation_was_not_confirmed_is_ended(home):
     with losing_reply("create_run"), pytest.raises(gemsdx.GemsError, match="Connection refused"):
         runs.log_analysis("n", "sensitivity", params={}, metrics={}, files={})

@@ -73,6 +73,15 @@ def test_each_outcome_is_stored_and_exported_with_no_single_sample(home, gems, t
     assert headline in gems("models", "compare", "shared/1", "shared/2", "new.tsv", *known)
 
 
+def test_files_and_cohorts_of_single_patients_are_not_named(built, home):
+    summary = runs.get(built[1][0].run_id).summary
+    summary["data"]["paths"] = [f"PRIVATE{i}.sf" for i in range(40)]
+    summary["cohorts"] = [{"name": "PRIVATE", "samples": 1}, {"name": "lab", "samples": 39}]
+    shared = record.shareable(summary)
+    assert b"PRIVATE" not in record.encode(shared)
+    assert (shared["data"]["path"], len(shared["cohorts"])) == ("40 files", 1)
+
+
 def test_a_model_that_holds_samples_leaves_only_on_request(home, files, gems, tmp_path):
     study = LINEAR.replace(classifiers=[{"name": "knn", "k": 3}])
     gemsdx.run(gemsdx.read(files / "train.tsv", "class"), study, name="near")

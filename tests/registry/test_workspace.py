@@ -223,6 +223,6 @@ def test_a_working_folder_is_private_and_swept_only_when_abandoned(home):
     with scratch.folder() as outer:
         (outer / "patients.csv").touch()
         with scratch.folder():
-            assert outer.parent.stat().st_mode & 0o077 == 0
+            assert outer.stat().st_mode & 0o077 == 0
         assert (outer / "patients.csv").exists()
     assert not list(outer.parent.iterdir())

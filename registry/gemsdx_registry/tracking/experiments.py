@@ -18,7 +18,13 @@ _NAME = "gemsdx.name"
 def ours() -> list[Any]:
     """Every experiment that gemsdx has logged to, whoever the user was."""
     query = f"tags.`{record.FORMAT_TAG}` LIKE '%'"
-    return list(workspace.pages(workspace.client().search_experiments, filter_string=query))
+    found = list(workspace.pages(workspace.client().search_experiments, filter_string=query))
+    if DEFAULT in (each.name for each in found):
+        return found
+    # Format 1 did not tag an experiment that someone had created for it.
+    with suppress(workspace.NotPermitted):
+        found += filter(None, [workspace.found(workspace.client().get_experiment_by_name, DEFAULT)])
+    return found
 
 
 def writable() -> str:

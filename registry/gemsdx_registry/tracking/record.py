@@ -36,9 +36,11 @@ Summary: TypeAlias = dict[str, Any]
 
 _REQUIRED = "name task data study metrics best assessment checksum tables folds versions started"
 
+# The figures of fewer samples would tell of single patients.
+FEWEST_SHARED = 10
 # All that may leave the workspace. Any other key could be about a single sample, or name a folder.
 _SHARED = """name started task outcome headline study configurations models metrics best label
-    selected_genes input_genes by_classifier cohorts sentences counts adapted origin checksum
+    selected_genes input_genes by_classifier sentences counts adapted origin checksum
     original_checksum holds_samples versions"""
 _SHARED_DATA = "digest samples genes target classes"
 _SHARED_ASSESSMENT = "intervals baseline by_class calling binary"
@@ -91,6 +93,8 @@ def read_summary(folder: Path) -> Summary:
 def data_name(data: Mapping[str, Any]) -> str:
     """The names of the files that a summary's `data` was read from, without their folders."""
     paths = data.get("paths") or [data.get("path") or "in memory"]
+    if len(paths) > max(1, data["samples"] / FEWEST_SHARED):  # They may be named after patients.
+        return f"{len(paths):,} files"
     return ", ".join(Path(path).name for path in paths)
 
 
@@ -104,6 +108,7 @@ def shareable(summary: Summary) -> Summary:
         "format": FORMAT,
         "data": part(summary["data"], _SHARED_DATA) | {"path": data_name(summary["data"])},
         "assessment": part(summary["assessment"], _SHARED_ASSESSMENT),
+        "cohorts": [each for each in summary["cohorts"] if each["samples"] >= FEWEST_SHARED],
         "command": None,
         "tables": [],
         "folds": [],

@@ -20,9 +20,9 @@ from gemsdx_registry.tracking import workspace
 
 
 def place(name: str) -> Path:
-    """A private folder of the workspace or, if that cannot be written, of this process."""
+    """A folder of the workspace or, if that cannot be written, of this process."""
     with suppress(OSError):
-        (own := workspace.home() / name).mkdir(0o700, parents=True, exist_ok=True)
+        (own := workspace.home() / name).mkdir(parents=True, exist_ok=True)
         if os.access(own, os.W_OK):
             return own
     (own := Path(_temporary().name, name)).mkdir(exist_ok=True)
@@ -58,12 +58,12 @@ def sweep(parent: Path, clear: Callable[[str], None]) -> None:
 
 @contextmanager
 def folder() -> Iterator[Path]:
-    """An empty folder for patients' data, in place of one in the system's temporary folder."""
+    """A private folder for patients' data, in place of one in the system's temporary folder."""
     parent = place("scratch")
     clear_abandoned(parent)
     try:
         with held(parent) as token:
-            (parent / token).mkdir()
+            (parent / token).mkdir(0o700)
             yield parent / token
     finally:
         clear_abandoned(parent)

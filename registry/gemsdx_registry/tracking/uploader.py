@@ -16,9 +16,10 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import partial
 from typing import IO, Any
 
-from gemsdx_registry.tracking import record, upload, workspace
+from gemsdx_registry.tracking import orphans, record, upload, workspace
 
 _waiting: ContextVar[subprocess.Popen[bytes] | None] = ContextVar("uploader", default=None)
 
@@ -103,15 +104,21 @@ def _serve(requests: IO[bytes], answers: IO[bytes]) -> None:
                 upload.check_permitted(*arguments)
             else:
                 with _unwinding_when_stopped():
-                    answer = upload.upload(
-                        arguments[0], lambda: pickle.load(requests), arguments[1]
-                    )
+                    answer = upload.upload(arguments[0], partial(_files, requests), arguments[1])
         except Exception as error:
             _send(answers, workspace.unavailable(error))
             if kind == "upload":
                 return  # Its files may still be on their way, and are no request.
         else:
             _send(answers, answer)
+
+
+def _files(requests: IO[bytes]) -> record.Files:
+    try:
+        files: record.Files = pickle.load(requests)
+    except (EOFError, pickle.UnpicklingError):
+        raise workspace.Unavailable(orphans.STOPPED) from None
+    return files
 
 
 @contextmanager

@@ -116,6 +116,11 @@ def _delete_files(run: runs.Run) -> None:
                 else:
                     held.unlink(missing_ok=True)
     _delete_all(location)
+    # A run that failed may have logged its model without registering it.
+    model_id = run.tags.get(models.MODEL_ID)
+    if logged := model_id and workspace.found(client.get_logged_model, model_id):
+        _delete_all(logged.artifact_location)
+        client.delete_logged_model(logged.model_id)
     shutil.rmtree(runs.downloads(run.id), ignore_errors=True)
     counts.forget(run.id)
 

@@ -17,9 +17,6 @@ from gemsdx_registry.tracking import columns, models, record, runs, upload
 from gemsdx_registry.tracking.models import Version
 from gemsdx_registry.versions import lineage, loading, references, validating
 
-# The figures of a smaller validation would tell of its single patients.
-_FEWEST_SHARED = 10
-
 
 def export(version: Version, folder: Path, with_samples: bool = False) -> list[str]:
     """Write a new folder, whole or not at all, and give its files' names.
@@ -45,7 +42,7 @@ def export(version: Version, folder: Path, with_samples: bool = False) -> list[s
         summary["original_checksum"] = version.checksum
     validations = map(validating.outline, validating.validations(version))
     card = lineage.card(
-        version, [each for each in validations if each["samples"] >= _FEWEST_SHARED]
+        version, [each for each in validations if each["samples"] >= record.FEWEST_SHARED]
     )
     files = {
         record.ONNX: model,

@@ -23,7 +23,7 @@ _BETTER = "better_than_chance"
 def log_validation(version: Version, validation: Validation, data: Dataset) -> str:
     """Log a validation against a version, unless that cohort's is there. Gives its run's id."""
     tags = {runs.ABOUT: version.run_id, _DIGEST: data.digest}
-    cohort = record.data_name({"paths": data.provenance.paths})
+    cohort = record.data_name({"paths": data.provenance.paths, "samples": len(data.samples)})
     with scratch.locked(f"validations of {version.run_id}"):
         for run in runs.list_runs(_KIND, tags=tags):
             if run.status == "FINISHED":

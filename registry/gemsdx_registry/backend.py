@@ -59,19 +59,21 @@ def unfinished() -> Path:
 
 def store(result: Findings, request: Request) -> Stored:
     """Log a result and register its model. If that fails, its files are saved."""
+    from gemsdx.report.plots import Plots
     from gemsdx.result import Result, Stored
     from gemsdx_registry.tracking import folder
 
     finish = uploader.begin(folder.outline(result, request), request.run_id)
     model, refusal = None, None
-    if result.model is not None:
-        from gemsdx_registry.onnx.export import export
+    with Plots(result).in_background():
+        if result.model is not None:
+            from gemsdx_registry.onnx.export import export
 
-        try:
-            model = export(result, name=request.name)
-        except GemsError as error:
-            refusal = error
-    files, warnings = folder.contents(result, request, model)
+            try:
+                model = export(result, name=request.name)
+            except GemsError as error:
+                refusal = error
+        files, warnings = folder.contents(result, request, model)
     try:
         logged = finish(files)
     except Exception as error:

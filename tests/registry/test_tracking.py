@@ -44,6 +44,21 @@ def test_a_run_records_what_was_found(built, home):
         assert own[name] == list(estimate.predictions["prediction"])
 
 
+def test_two_classes_in_two_cohorts_get_their_own_figures(home):
+    data = cohort(48, 20, 2, cohorts=["north", "south"] * 24)
+    result = gemsdx.run(data, gemsdx.Study(positive="type1"), name="two")
+    run, table = runs.load("two"), result.predictions
+    cases, said = table["truth"] == "type1", table["prediction"] == "type1"
+    expected = [said[cases].mean(), 1 - said[~cases].mean(), cases[said].mean()]
+    for suffix in ("", ".type1"):
+        logged = [run.metrics[name + suffix] for name in ("sensitivity", "specificity", "ppv")]
+        assert logged == pytest.approx(expected)
+    assert run.metrics["interval.auc.low"] < run.metrics["auc"] <= run.metrics["interval.auc.high"]
+    right = (cases == said).groupby(table["fold"]).mean()
+    cohorts = [(c["name"], c["samples"], c["metrics"]["accuracy"]) for c in run.summary["cohorts"]]
+    assert cohorts == [(name, 24, pytest.approx(right[name])) for name in ("north", "south")]
+
+
 def test_each_outer_fold_is_a_child_run(built, home):
     result = built[1][0]
     children = runs.list_runs("fold", tags={"mlflow.parentRunId": result.run_id})[::-1]

@@ -149,6 +149,19 @@ def test_promotion_weighs_the_evidence(home, files, gems, tmp_path):
     assert text.endswith("lung@champion is now lung/1, in place of lung/2.\n")
 
 
+def test_an_imported_model_takes_a_derived_version_without_its_estimate(home, gems):
+    gems("models", "export", "lung/1", "out")
+    parent = versions.resolve(f"abroad/{transfer.adopt(Path('out'), 'abroad').version}")
+    transfer.derive(
+        parent, versions.fetch(parent), adaptation={"samples": 12}, sentences=["Moved."]
+    )
+    shown = gems("models", "show", "abroad", "--json")
+    assert (shown["version"], shown["adapted_from"], shown["estimate"]) == (2, "abroad/1", None)
+    assert "- Moved." in shown["card"]
+    with pytest.raises(gemsdx.GemsError, match="it adapted abroad/1"):
+        runs.load("abroad").table("predictions")
+
+
 def test_a_version_for_another_question_is_warned_of(home, files):
     data = gemsdx.read(files / "train.tsv", "class")
     assert versions.other_classes("lung", data.classes[::-1]) is None

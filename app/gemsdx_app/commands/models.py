@@ -81,7 +81,8 @@ def _when(timestamp: str) -> str:
 @command.command()
 def show(model: Model, json: console.Json = False) -> None:
     """Show a version's card, lineage, estimate and external validations."""
-    from gemsdx_registry import versions
+    from gemsdx_registry import runs, versions
+    from gemsdx_registry.tracking import record
     from gemsdx_registry.versions import lineage, validating
 
     version = versions.resolve(model)
@@ -112,6 +113,8 @@ def show(model: Model, json: console.Json = False) -> None:
         for each in found["validations"]
     )
     console.table(header, ([each[key] for key in header] for each in shown), indent="  ")
+    if (latest := found["validations"][0])["has_report"]:
+        console.say(f"  The latest one's report: {runs.viewable(latest['run_id'], record.REPORT)}")
 
 
 def _percent(share: float | None) -> str | None:

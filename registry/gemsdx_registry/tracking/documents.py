@@ -24,6 +24,7 @@ _CONTENTS = {
     "by_classifier.json": "The same for each classifier alone",
     "choices.json": "What each outer fold chose",
     "configurations.json": "Inner scores, which are no estimates of performance",
+    record.HELD_OUT: "Held-out scores, for comparing runs",
     "genes.json": "Every gene that the final classifier uses, best first",
 }
 

@@ -188,7 +188,7 @@ def fetch(run_id: str, file: str) -> bytes:
     if (stored := local_file(run_id, file)).is_file():
         return stored.read_bytes()
     run = workspace.found(workspace.client().get_run, run_id)
-    return download(run and run.info.artifact_uri, file, f"Run {run_id}")
+    return download(run.info.artifact_uri if run else None, file, f"Run {run_id}")
 
 
 def repository(location: str) -> Any:

@@ -114,7 +114,7 @@ def guard_old_versions(client: MlflowClient) -> None:
         if _GUARDED not in version.tags:
             # Its run is gone already, or is another user's, whose own next command will guard it.
             with suppress(MlflowException):
-                run = client.get_run(version.run_id).info
+                run = client.get_run(str(version.run_id)).info
                 guard = client.create_logged_model(run.experiment_id, record.MODEL, run.run_id)
                 client.delete_logged_model(guard.model_id)
                 client.set_model_version_tag(version.name, version.version, _GUARDED, "true")

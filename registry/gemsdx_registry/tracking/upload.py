@@ -63,7 +63,8 @@ def upload(
             if record.REPORT in files:
                 note = summary["note"] or run.tags.get(runs.NOTE)
                 report = _stamp_report(run.id, files[record.REPORT], version, note)
-    return Logged(run.id, name, version and version.version, report, [warning] if warning else [])
+    number = version.version if version else None
+    return Logged(run.id, name, number, report, [warning] if warning else [])
 
 
 def _stamp_report(
@@ -72,7 +73,7 @@ def _stamp_report(
     """Replace the report by one that names its run, its version and its note."""
     from gemsdx.report.page import stamped
 
-    text = stamped(page.decode(errors="replace"), run_id, version and str(version), note)
+    text = stamped(page.decode(errors="replace"), run_id, str(version) if version else None, note)
     runs.log_files(run_id, {record.REPORT: text.encode(errors="replace")})
     return str(runs.viewable(run_id, record.REPORT))
 

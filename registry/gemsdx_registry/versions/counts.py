@@ -56,7 +56,7 @@ def _connection(file: Path, process: int) -> sqlite3.Connection:
     """Opening one takes longer than predicting. A forked process must open its own."""
     database = sqlite3.connect(file, timeout=30, check_same_thread=False)
     # So would waiting for the disk, or creating a journal each time.
-    database.executescript(f"PRAGMA synchronous = OFF; PRAGMA journal_mode = PERSIST; {_SCHEMA}")
+    database.executescript(f"PRAGMA synchronous = OFF; PRAGMA journal_mode = TRUNCATE; {_SCHEMA}")
     return database
 
 

@@ -19,14 +19,16 @@ _SHIFT, _CHANCE = 0.15, 0.01
 # Weeks with too few patients to show a drift by themselves are also judged this many together.
 _POOLED = 4
 
+_RATES = {"no_calls": "not called", "unfamiliar": "unfamiliar", "novel": "novel"}
+
 
 class _Share(NamedTuple):
-    count: int
+    part: int
     total: int
 
     @property
     def value(self) -> float | None:
-        return self.count / self.total if self.total else None
+        return self.part / self.total if self.total else None
 
 
 def summary(reference: str, weeks: int = 26) -> dict[str, Any]:
@@ -108,7 +110,7 @@ def _drift(usual: Counter[str], weeks: list[Counter[str]]) -> list[str]:
     """What has drifted by the last of these weeks."""
     if (found := list(_shifts(usual, weeks[-1]))) or len(weeks) == 1:
         return found
-    # An earlier drift that this week contradicts is over.
+    # A busy week speaks for itself: any earlier drift is over.
     if weeks[-1]["samples"] >= usual["samples"] / 2:
         return []
     pooled = sum(weeks[-_POOLED:], Counter[str]())
@@ -120,23 +122,18 @@ def _shifts(usual: Counter[str], own: Counter[str]) -> Iterator[str]:
     """Fisher's exact test of each share against training's. A rate that falls is no worry."""
     from scipy.stats import fisher_exact
 
-    wording = {
-        "no_calls": "were not called",
-        "unfamiliar": "were unfamiliar",
-        "novel": "were novel",
+    then, now = _rates(usual), _rates(own)
+    rates = {f"of samples were {words}": (then[key], now[key]) for key, words in _RATES.items()}
+    old, new = _part(usual, "answers"), _part(own, "answers")
+    mix = {
+        f"of calls were {name}": (_Share(old[name], old.total()), _Share(new[name], new.total()))
+        for name in sorted(old | new)
     }
-    rates = _rates(usual), _rates(own)
-    pairs = [
-        (f"of samples {text}", *(r[key] for r in rates), False) for key, text in wording.items()
-    ]
-    mixes = _part(usual, "answers"), _part(own, "answers")
-    for name in sorted(mixes[0] | mixes[1]):
-        pairs.append((f"of calls were {name}", *(_Share(m[name], m.total()) for m in mixes), True))
-    for text, before, now, either_way in pairs:
-        if before.value is None or now.value is None:
+    for words, (before, after) in (rates | mix).items():
+        if before.value is None or after.value is None:
             continue
-        shift = now.value - before.value
-        if (abs(shift) if either_way else shift) >= _SHIFT:
-            table = [[each.count, each.total - each.count] for each in (before, now)]
-            if fisher_exact(table).pvalue * len(pairs) < _CHANCE:
-                yield f"{now.value:.0%} {text}, against {before.value:.0%} in training."
+        shift = after.value - before.value
+        if shift >= _SHIFT or (shift <= -_SHIFT and words in mix):
+            table = [[each.part, each.total - each.part] for each in (before, after)]
+            if fisher_exact(table).pvalue * (len(rates) + len(mix)) < _CHANCE:
+                yield f"{after.value:.0%} {words}, against {before.value:.0%} in training."

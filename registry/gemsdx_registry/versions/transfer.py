@@ -127,7 +127,7 @@ def derive(
     inherited = record.shareable(parent.summary())
     summary = {key: inherited[key] for key in inherited.keys() - {"origin", "original_checksum"}}
     # The parent's estimate was made in another lab, and says nothing of this version.
-    summary |= {"metrics": {}, "by_classifier": {}, "cohorts": []}
+    summary |= {"metrics": {}, "by_classifier": {}, "cohorts": [], "assessment": {}}
     summary |= {
         "name": name,
         "started": time.time(),

@@ -17,7 +17,7 @@ from scipy import stats
 
 import gemsdx
 from gemsdx import simulate
-from gemsdx_registry import versions
+from gemsdx_registry import runs, versions
 from gemsdx_registry.runtime.head_to_head import sign_test
 from gemsdx_registry.tracking import experiments, workspace
 from gemsdx_registry.versions import aliases, history, transfer

@@ -60,8 +60,11 @@ def _params(summary: record.Summary) -> dict[str, Any]:
 def _chosen(best: Mapping[str, Mapping[str, Any]]) -> Iterator[tuple[str, Any]]:
     for kind, entry in best.items():
         for key, value in entry.items():
-            text = " & ".join(member["name"] for member in value) if key == "members" else value
-            yield f"best.{kind}" if key == "name" else f"best.{kind}.{key}", text
+            if key == "members":
+                value = " & ".join(member["name"] for member in value)
+            elif isinstance(value, Mapping):  # Gene sets would fill the page.
+                value = f"{len(value):,} entries"
+            yield f"best.{kind}" if key == "name" else f"best.{kind}.{key}", value
 
 
 def _metrics(summary: record.Summary) -> dict[str, float | None]:

@@ -61,21 +61,21 @@ def upload(
         # The run is whole by now, and must not be reported as lost.
         with suppress(workspace.Unavailable), workspace.reaching():
             if record.REPORT in files:
-                note = summary["note"] or run.tags.get(runs.NOTE)
-                report = _stamp_report(run.id, files[record.REPORT], version, note)
+                page = _stamped(files[record.REPORT], run, version, summary["note"])
+                runs.log_files(run.id, {record.REPORT: page})
+                report = str(runs.viewable(run.id, record.REPORT))
     number = version.version if version else None
     return Logged(run.id, name, number, report, [warning] if warning else [])
 
 
-def _stamp_report(
-    run_id: str, page: bytes, version: models.Version | None, note: str | None
-) -> str:
-    """Replace the report by one that names its run, its version and its note."""
+def _stamped(
+    page: bytes, run: runs.Run, version: models.Version | None = None, note: str | None = None
+) -> bytes:
+    """A page that names its run, its version and its note."""
     from gemsdx.report.page import stamped
 
-    text = stamped(page.decode(errors="replace"), run_id, str(version) if version else None, note)
-    runs.log_files(run_id, {record.REPORT: text.encode(errors="replace")})
-    return str(runs.viewable(run_id, record.REPORT))
+    about = str(version) if version else None, note or run.tags.get(runs.NOTE)
+    return stamped(page.decode(errors="replace"), run.id, *about).encode(errors="replace")
 
 
 def _log_dataset(run_id: str, data: Mapping[str, Any]) -> None:
@@ -116,7 +116,7 @@ def log_analysis(
     """Log a whole run, such as a sensitivity analysis, or fill the queued one. Gives its id."""
     with orphans.attended(name, kind, tags, run_id=run_id) as run:
         runs.log_values(run.id, params, metrics)
-        runs.log_files(
-            run.id, {k: v.encode() if isinstance(v, str) else v for k, v in files.items()}
-        )
+        contents = {k: v.encode() if isinstance(v, str) else v for k, v in files.items()}
+        pages = {k: _stamped(v, run) for k, v in contents.items() if k.endswith(".html")}
+        runs.log_files(run.id, contents | pages)
     return run.id

@@ -108,7 +108,8 @@ def side_by_side(title, sets, alpha, study=None, ladder=()):
 
 
 def benchmark_sets():
-    return ((name, load(name)) for name in SETS[3 if QUICK else 0 :])
+    """glmnet refuses the first, 9_Tumors, which has a class of two."""
+    return ((name, load(name)) for name in SETS[3 if QUICK else 1 :])
 
 
 def default():

@@ -38,8 +38,11 @@ def test_a_sample_on_another_scale_is_not_another_sample(load, name):
     assert (data.samples, data.blockers) == (SAMPLES, [])
 
 
-def test_a_patients_normal_tissue_is_a_sample(load):
-    names = ["P1", "P1_norm", "P2", "P2_norm"]
+@pytest.mark.parametrize(
+    "text", ["P1 P1_norm P2 P2_norm", "LPS RAW_LPS IFN IFN_beta", "FDR_1 FDR_2 C_1 C_2"]
+)
+def test_samples_that_are_named_like_copies_or_statistics_stay(load, text):
+    names = text.split()
     assert load(COUNTS.set_axis(names, axis=1).to_csv()).samples == names
 
 

@@ -223,6 +223,11 @@ def barcode(sample: str) -> tuple[str, ...]:
     return ("-".join(found.groups()[:3]), *filter(None, found.groups()[3:]))
 
 
+def patient_of(sample: str) -> str:
+    """The patient that a barcode names, or else the id itself."""
+    return next(iter(barcode(sample)), sample)
+
+
 # Labels.
 
 

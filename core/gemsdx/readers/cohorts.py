@@ -59,7 +59,7 @@ def combine(drafts: list[Draft], options: ReadOptions) -> Draft:
         disputed={k: v for draft in drafts for k, v in draft.disputed.items()},
         no_diagnosis={k: v for draft in drafts for k, v in draft.no_diagnosis.items()},
     )
-    whole.notes.append(f"Kept the {len(genes):,} genes that all {len(drafts)} tables have.")
+    whole.notes.append(f"Kept the {len(genes):,} genes that the tables share.")
     _unite_columns(whole, drafts, options)
     if options.pool:
         _refuse_mixed_scales(drafts)

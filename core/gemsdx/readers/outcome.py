@@ -10,7 +10,7 @@ import numpy as np
 
 from gemsdx.arrays import Bools, Floats
 from gemsdx.data.dataset import Dataset
-from gemsdx.data.names import barcode, label_key, match_labels, split_lists
+from gemsdx.data.names import label_key, match_labels, patient_of, split_lists
 from gemsdx.data.vocabulary import is_mostly_numbers, key, numbers, stray_text, words
 from gemsdx.errors import GemsError, listed, setting, suggestion
 from gemsdx.readers.classes import unify
@@ -122,7 +122,7 @@ def settle_target(data: Dataset, name: str, asked: str | None) -> Dataset:
 
 def _are_classes(data: Dataset, labels: list[str]) -> bool:
     """Whether each label has two patients, as a class must."""
-    groups = [barcode(s)[:1] or s for s in data.samples] if data.groups is None else data.groups
+    groups = map(patient_of, data.samples) if data.groups is None else data.groups
     sizes = Counter(label for label, _ in set(zip(labels, groups, strict=True)) if label)
     return min(sizes.values()) > 1
 

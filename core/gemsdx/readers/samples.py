@@ -10,7 +10,7 @@ import numpy as np
 
 from gemsdx.arrays import Labels
 from gemsdx.data.dataset import Dataset, part_of_split
-from gemsdx.data.names import barcode
+from gemsdx.data.names import patient_of
 from gemsdx.data.vocabulary import Role, count, find, holds_patients, key, numbers, role
 from gemsdx.errors import GemsError, listed, setting, suggestion
 from gemsdx.readers.classes import labels_of, unify
@@ -94,7 +94,7 @@ def undeclared_patients(
         if name in excused or not holds_patients(name, cells):
             continue
         labels, cohorts = unify(cells)[0], draft.cohorts or [""] * len(cells)
-        units = groups or [barcode(sample)[:1] or sample for sample in ids]
+        units = groups or list(map(patient_of, ids))
         seen = {each for each in zip(labels, cohorts, units, strict=True) if each[0]}
         if split := sorted(p for (p, _), n in Counter(each[:2] for each in seen).items() if n > 1):
             stops.append(
@@ -115,7 +115,7 @@ def join_patients(data: Dataset) -> Dataset:
             f"which are kept in one fold: {listed(names[barcoded[0]], 3)}."
         )
         if groups is None:
-            groups = np.array([(*barcode(sample), sample)[0] for sample in data.samples])
+            groups = np.array(list(map(patient_of, data.samples)))
     if folds is not None:
         folds = folds.copy()
         for copies in (copies for copies in data.copies if len(set(folds[copies])) > 1):

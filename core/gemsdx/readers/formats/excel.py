@@ -107,7 +107,8 @@ def _without_remarks(rows: Iterable[_Row]) -> Iterator[_Row]:
 
 def _cells(rows: Iterator[_Row], decimal: str, width: int) -> Cells:
     """Numbers are taken as they are stored, and only the other cells as text."""
-    blocks, places, words, done = [np.empty((0, width))], [np.empty(0, np.intp)], [], 0
+    blocks, places, done = [np.empty((0, width))], [np.empty(0, np.intp)], 0
+    words: list[str] = []
     while block := list(islice(rows, 1 + _CELLS_AT_ONCE // width)):
         cells = np.array(block, object).ravel()
         others = np.flatnonzero(np.frompyfunc(type, 1, 1)(cells) != float)  # noqa: E721

@@ -90,10 +90,10 @@ def _container(node: RObject, assay: RObject) -> RawTable:
     named = first("NAMES", "rowRanges@partitioning@NAMES", "rowRanges@ranges@NAMES")
     genes, samples = assay.dimnames
     genes = (named and named.texts) or genes or numbered_ids("gene", assay.shape[0])
-    samples = samples or (about_samples and about_samples.row_names) or None
+    samples = samples or (about_samples.row_names if about_samples else [])
     columns, ids = (each.columns if each else {} for each in (about_samples, about_genes))
     name = "ExpressionSet" if node.at("assayData") else "SummarizedExperiment"
-    return RawTable(assay.matrix.T, genes, samples, columns, ids, format=f"R {name}")
+    return RawTable(assay.matrix.T, genes, samples or None, columns, ids, format=f"R {name}")
 
 
 def _plain(file: DataFile, node: RObject, others: dict[str, RObject]) -> RawTable | HeadedTable:

@@ -67,9 +67,10 @@ def _entities(lines: Lines) -> Iterator[_Entity]:
 
 def read(file: DataFile) -> RawTable:
     with open_lines(file.path) as lines:
-        entities = _entities(lines)
-        subsets, samples, platforms = [], [], {}
-        for entity in entities:
+        subsets: list[_Entity] = []
+        samples: list[tuple[_Entity, _Values]] = []
+        platforms = {}
+        for entity in _entities(lines):
             if entity.kind == "DATASET" and entity.cells:
                 if file.options.sheet:
                     raise file.error(f"it has one table, so leave out {setting('sheet')}.")

@@ -68,11 +68,13 @@ def separate(file: DataFile, table: RawTable, guessed: bool = False) -> Draft:
             draft.columns[f"{label} ({j + 1})"] = column
         wordy = j in text.columns[is_sample[text.rows]] or np.isnan(cells.values[rows, j]).all()
         if (j in unlike or role(label) is Role.CLINICAL) and not (wordy or clues.is_named(label)):
-            why = "are whole, unlike the genes'" if j in unlike else "are named like no gene"
+            why = "numbers but is named like a clinical field"
+            if j in unlike:
+                why = "whole numbers, unlike the genes"
             draft.blockers.append(
-                f"The numbers in '{label}' {why}. Leave them out with {setting('exclude', label)}, "
-                f"let the model use them with {setting('clinical', label)}, or count them as a "
-                f"gene with {setting('keep', label)}."
+                f"'{label}' holds {why}. Leave it out with {setting('exclude', label)}, let the "
+                f"model use it with {setting('clinical', label)}, or count it as a gene with "
+                f"{setting('keep', label)}."
             )
     draft.columns |= {name: list(compress(c, is_sample)) for name, c in table.columns.items()}
     draft.X = cells.take(rows, np.flatnonzero(is_gene))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,7 +27,7 @@ from gemsdx.data.vocabulary import (
     where,
 )
 from gemsdx.errors import listed, setting
-from gemsdx.readers.draft import Draft
+from gemsdx.readers.draft import Draft, numbered_ids
 from gemsdx.readers.layout.clues import Clues
 from gemsdx.readers.layout.fields import separate
 from gemsdx.readers.layout.samples import measure
@@ -44,40 +45,31 @@ def arrange(file: DataFile, table: HeadedTable) -> Draft:
     header, grid, clues = table.header, table.cells, Clues(file)
     if not len(grid.values):
         raise file.error("there is a header but no row of values. Export the table again.")
-    raw = RawTable(grid.T, [], format=table.format, notes=list(table.notes))
+    notes = list(table.notes)
     if _is_row_of_classes(clues, header, grid):
-        raw.genes, raw.columns, raw.not_samples = grid.column(0), {header[0]: header}, [0]
-        raw.samples = [f"column {j + 1}" for j in range(len(header))]
-        draft = separate(file, raw)
-        draft.samples = None
-        return draft
+        samples = numbered_ids("column ", len(header))
+        raw = RawTable(grid.T, grid.column(0), samples, {header[0]: header}, not_samples=[0])
+        return replace(separate(file, raw), samples=None, format=table.format or "")
     at = _id_column(clues, header, grid)
     ids, corner = (None, "") if at is None else (grid.column(at), header[at])
-    samples_in = file.options.samples_in
-    if at is None or ids is None:
-        if samples_in == "columns":
-            raise file.error(f"no column names the genes. Name it with {setting('id_column')}.")
-    elif samples_in is None:
-        names = header[:at] + header[at + 1 :]
-        samples_in = next(filter(None, _clues(clues, corner, names, ids, grid)), None)
-        samples_in = samples_in or by_shape(file, len(ids), len(names), raw.notes, corner)
+    side: str | None = file.options.samples_in
+    if side == "columns" and ids is None:
+        raise file.error(f"no column names the genes. Name it with {setting('id_column')}.")
+    if ids and not side:
+        names = [name for j, name in enumerate(header) if j != at]
+        side = next(filter(None, _sides(clues, corner, names, ids, grid)), None)
+        side = side or by_shape(file, len(ids), len(names), notes, corner)
     counters = _row_counters(clues, header, grid, at)
     skip = counters if at is None else [at, *counters]
-    if ids is not None and samples_in == "columns":
-        raw.genes, raw.samples, raw.not_samples = ids, header, skip
-        if table.above:
-            above = (table.above + [""] * len(header))[: len(header)]
-            raw.columns = {above[0] or "top row": above}
+    if ids and side == "columns":
+        above = (table.above + [""] * len(header))[: len(header)]
+        facts = {above[0] or "top row": above} if table.above else {}
+        raw = RawTable(grid.T, ids, header, facts, not_samples=skip)
     else:
-        raw.X, raw.genes, raw.samples, raw.not_genes, raw.samples_in = (
-            grid,
-            header,
-            ids,
-            skip,
-            "rows",
-        )
+        raw = RawTable(grid, header, ids, not_genes=skip, samples_in="rows")
         if table.above:
-            raw.notes.append(f"Skipped the row above the header: {listed(table.above, 4)}.")
+            notes.append(f"Skipped the row above the header: {listed(table.above, 4)}.")
+    raw.format, raw.notes = table.format, notes
     draft = separate(file, raw, guessed=True)
     if draft.samples and len(draft.samples) == 1 and measure(draft.samples[0])[0] == "":
         draft.samples = [sample_of_file(file.path.name) or file.path.stem]  # headed only TPM, say
@@ -98,15 +90,12 @@ def _is_row_of_classes(clues: Clues, header: list[str], grid: Cells) -> bool:
 
 def _row_counters(clues: Clues, header: list[str], grid: Cells, at: int | None) -> list[int]:
     """The leading columns of row numbers: pandas and R add one each time that they save a table."""
-    found = []
+    found, asked = [], [*clues.file.options.keep, *clues.aside]
     for j, name in enumerate(header):
         if j == at:
             continue
-        values = grid.values[:, j]
-        wanted = name in clues.file.expected_genes or find_all(
-            [*clues.file.options.keep, *clues.aside], [name]
-        )
-        unnamed = COUNTER.fullmatch(name) or role(name) is Role.ID
+        values, unnamed = grid.values[:, j], COUNTER.fullmatch(name) or role(name) is Role.ID
+        wanted = name in clues.file.expected_genes or find_all(asked, [name])
         is_counter = unnamed and not wanted and (values == np.round(values)).all()
         if is_counter and name in ("X", "V1"):  # these may name a gene or a sample too
             numbers_rows = np.ptp(values) + 1 == len(set(values)) == len(values)
@@ -121,9 +110,8 @@ def _id_column(clues: Clues, header: list[str], grid: Cells) -> int | None:
     file = clues.file
     if file.options.id_column:
         return header.index(file.choose(file.options.id_column, header, "column"))
-    roles = {
-        j: role(header[j]) for j in where(role, header) if header[j] not in file.expected_genes
-    }
+    roles = {j: role(header[j]) for j in where(role, header)}
+    roles = {j: each for j, each in roles.items() if header[j] not in file.expected_genes}
     first_with = {each: j for j, each in reversed(roles.items())}
     genes = [j for j in roles if roles[j] is Role.GENE_ID]
     if len(genes) > 1 and file.known_genes:
@@ -131,19 +119,12 @@ def _id_column(clues: Clues, header: list[str], grid: Cells) -> int | None:
     first = grid.column(0)
     is_text = np.isnan(grid.values[:, 0]).all() and any(first)
     distinct = len(set(first)) / len(first)
-    if roles.get(0) in (Role.SAMPLE_ID, Role.GENE_ID) or (
-        is_text and not header[0] and distinct > 0.5
-    ):
+    are_row_names = is_text and not header[0] and distinct > 0.5
+    if are_row_names or roles.get(0) in (Role.SAMPLE_ID, Role.GENE_ID):
         return 0
     if Role.SAMPLE_ID in first_with:
         return first_with[Role.SAMPLE_ID]
-    # Descriptions and row numbers may stand before the ids.
-    described = (
-        roles.get(0) is Role.ANNOTATION
-        or sum(c.count(" ") > 1 for c in first[:50]) > len(first[:50]) / 2
-    )
-    numbered = COUNTER.fullmatch(header[0]) and counts_up(first) and not genes
-    if (described or numbered) and (later := _later_ids(clues, header, grid, described)):
+    if not genes and (later := _later_ids(clues, header, grid, first)):
         return later
     if is_text and distinct > 0.5 and roles.get(0) in (None, Role.ID):
         is_target = find(clues.target or "\t", header[:1])
@@ -156,23 +137,25 @@ def _id_column(clues: Clues, header: list[str], grid: Cells) -> int | None:
         return at
     if header[0] in file.expected_genes or clues.is_named(header[0]) or 0 in roles:
         return None
-    if (
-        not header[0]
-        or is_code(header[0], np.round(grid.values[:, 0]))
-        or (is_text and ENDS_IN_ID.fullmatch(header[0]))
-    ):
+    if not header[0] or is_code(header[0], np.round(grid.values[:, 0])):
         return 0 if any(first) else None
     return 0 if distinct == 1 and _are_integer_ids(file, first, grid.values) else None
 
 
-def _later_ids(clues: Clues, header: list[str], grid: Cells, may_repeat: bool) -> int | None:
-    """The text column after the first whose cells are distinct words, best those of the sheet."""
+def _later_ids(clues: Clues, header: list[str], grid: Cells, first: list[str]) -> int | None:
+    """The column of ids that follows descriptions or row numbers, best the one that is known."""
+    sentences = 2 * sum(cell.count(" ") > 1 for cell in first[:50]) > len(first[:50])
+    described = sentences or role(header[0]) is Role.ANNOTATION
+    numbered = COUNTER.fullmatch(header[0]) and counts_up(first)
+    if not (described or numbered) or clues.recognised(set(first)):
+        return None
     known = {}
-    for j in range(1, min(len(header), 10)):
-        if np.isnan(grid.values[:, j]).all() and not clues.is_named(header[j]):
+    for j, name in enumerate(header[1:10], 1):
+        if np.isnan(grid.values[:, j]).all() and not clues.is_named(name):
             cells = grid.column(j)
-            enough = len(set(cells) - {""}) >= (0.7 if may_repeat else 1) * len(cells)
-            if enough and role(header[j]) not in _ABOUT_SAMPLES[:2] and " " not in cells[0]:
+            are_genes = any(map(GENE_LIKE.match, cells[:_LOOK])) or role(name) is Role.ID
+            are_ids = (ENDS_IN_ID.fullmatch(name) or are_genes) and len(set(cells)) == len(cells)
+            if are_genes if described else are_ids:
                 known[j] = clues.recognised(set(cells))
     return max(known, key=known.__getitem__, default=None)
 
@@ -192,7 +175,7 @@ def _side(across: float, down: float) -> str | None:
     return "rows" if across > 2 * down else "columns" if down > 2 * across else None
 
 
-def _clues(
+def _sides(
     clues: Clues, corner: str, names: list[str], ids: list[str], grid: Cells
 ) -> Iterator[str | None]:
     """What each clue says about the orientation, the surest first."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from gemsdx.readers.draft import Draft
 
 _NOT_SAMPLES = (Role.GENE_ID, Role.ID, Role.ANNOTATION, Role.TOTAL)
 _STATISTIC = re.compile(
-    r"(^|_)(log2?_?(fc|fold_?change)|fold_?change|lfc_?se|base_?mean\w*|ave_?expr|fdr|p_?adj\w*"
+    r"(^|_)(log2?_?(fc|fold_?change)|fold_?change|lfc_?se|base_?mean\w*|ave_?expr|fdr(?!_\d)|p_?adj\w*"
     r"|[pqs]_?val(ue)?s?|detection|call(_\d+)?$)(_|$)|^(mean|avg|average|median)_"
 )
 # These are initials too, so they are no samples only beside other summaries.
@@ -26,7 +27,7 @@ _TALLY = re.compile(r"\(?[nN] ?= ?\d+\)?")
 # Where a sample has a column for each of several measures, the first of these is read.
 _MEASURES = [
     "((raw|read|expected|est)_?)?counts?|raw|(num_?)?reads|unstranded",
-    "(avg_?)?(signal|beta)|value|intensity",
+    "(avg_?)?signal|avg_?beta|value|intensity",
     "tpm(_unstranded)?",
     "[fr]pkm((_uq)?_unstranded)?|stranded_(first|second)|isopct",
     "(log2?_?)?[cr]pm|norm(ali[sz]ed|(ali[sz]ed)?_?counts?)|vst|rlog|log2|scaled|coverage",
@@ -53,7 +54,7 @@ def real_samples(
     draft.ignored += excluded
 
     def leave_out(found: list[int]) -> list[str]:
-        found = [i for i in found if is_sample[i] and names[i] not in kept]
+        found = [i for i in dict.fromkeys(found) if is_sample[i] and names[i] not in kept]
         is_sample[found] = False
         draft.ignored += [names[i] for i in found]
         return [names[i] for i in found if names[i]]
@@ -127,12 +128,14 @@ def _other_measures(names: list[str], values: Floats, is_sample: Bools) -> Itera
     """The columns that repeat another's sample, by their names or else by their values too."""
     measures = {i: measure(names[i]) for i in np.flatnonzero(is_sample).tolist()}
     first = {measures[i][0]: i for i in sorted(measures, key=lambda i: -measures[i][1])}
-    for i, (sample, rank) in measures.items():
+    named = [i for i, (sample, rank) in measures.items() if rank > measures[first[sample]][1]]
+    # A measure is given for every sample. A lone RAW_LPS beside LPS is a sample of its own.
+    if 2 * len(named) >= len(first):
+        yield from named
+    for i, (sample, _) in measures.items():
         # S1_norm may be S1 normalized, or that patient's normal tissue.
         stems = {sample.rpartition("_")[0], sample.partition("_")[2]} & first.keys() - {"", sample}
-        if rank > measures[first[sample]][1] or any(
-            _is_rescaled(values[first[stem]], values[i]) for stem in stems
-        ):
+        if any(_is_rescaled(values[first[stem]], values[i]) for stem in stems):
             yield i
 
 
@@ -155,32 +158,27 @@ def _unlike(values: Floats, is_sample: Bools) -> dict[int, str]:
         return {}
     values = np.nan_to_num(values[places], posinf=0, neginf=0)
     n = np.count_nonzero(values, axis=1)
-    shares = [np.count_nonzero(has, axis=1) / np.maximum(n, 1) for has in (values % 1, values < 0)]
+    fractions = np.count_nonzero(values % 1, axis=1) / np.maximum(n, 1)
+    negatives = np.count_nonzero(values < 0, axis=1) / np.maximum(n, 1)
     ranked = np.sort(np.abs(values), axis=1)
-    size = ranked[np.arange(len(n)), -1 - n // 10]
+    size, largest = ranked[np.arange(len(n)), -1 - n // 10], ranked[:, -1]
+
+    def has(share: Floats, least: float, a: Any, b: Any) -> Any:
+        """Whether `a` has a good share of something, and `b` has none, beyond chance."""
+        chance = (1 - np.minimum(share[a], 0.85)) ** n[b]
+        return (share[a] > least) & (share[b] == 0) & (chance < _CHANCE)
 
     def reasons(usual: int) -> dict[str, Bools]:
-        def lacks(share: Floats) -> Bools:
-            return (share == 0) & ((1 - min(share[usual], 0.85)) ** n < _CHANCE)
-
-        def has(share: Floats) -> Bools:
-            return (share[usual] == 0) & ((1 - np.minimum(share, 0.85)) ** n[usual] < _CHANCE)
-
-        fractions, negatives = shares
-        # A shallow library has small counts, and is still a sample.
-        small = (fractions > 0) & (
-            (30 * size < size[usual]) | (ranked[:, -1] <= 1) & (size[usual] > 4)
-        )
+        each = slice(None)
+        small = (30 * size < size[usual]) | ((largest <= 1) & (size[usual] > 4))
         return {
-            "its values have fractions, and the others' are whole": has(fractions)
-            & (fractions > 0.5),
-            "its values are whole, and the others' are not": lacks(fractions)
-            & (fractions[usual] > 0.8),
-            "it has negative values, and the others have none": has(negatives) & (negatives > 0.25),
-            "it has no negative values, and the others have many": lacks(negatives)
-            & (negatives[usual] > 0.35),
-            "its values are far smaller than the others'": small,
-            "its values are far larger than the others'": size > 30 * max(size[usual], 1e-9),
+            "it has fractions, and the others are whole": has(fractions, 0.5, each, usual),
+            "it is whole, and the others have fractions": has(fractions, 0.8, usual, each),
+            "it has negative values, and the others none": has(negatives, 0.25, each, usual),
+            "it has no negative values, and the others many": has(negatives, 0.35, usual, each),
+            # A shallow library has small counts, and is still a sample.
+            "its values are far smaller than the others'": small & (fractions > 0),
+            "its values are far larger than the others'": size > 30 * size[usual],
         }
 
     tried = np.flatnonzero(n)[:: 1 + len(n) // 50].tolist()

@@ -28,20 +28,21 @@ class Facts(NamedTuple):
 
     def aligned(self, names: list[str] | None, n: int) -> dict[str, list[str]]:
         """Its columns for one side of a matrix: by id or, if either has no ids, by position."""
-        choices = (
-            [self.ids] if self.ids else [c for c in self.columns.values() if len(set(c)) == len(c)]
-        )
-        for ids in choices if names else ():
-            if names and 2 * len(found := match_samples(names, ids)) > min(len(names), len(ids)):
-                places = {name: i for i, name in enumerate(ids)}
-                rows = [places[found[name]] if name in found else None for name in names]
-                kept = {k: cells for k, cells in self.columns.items() if cells is not ids}
-                return {k: ["" if i is None else c[i] for i in rows] for k, c in kept.items()}
-        has_ids = self.ids or any(
-            role(name) in (Role.SAMPLE_ID, Role.GENE_ID) for name in self.columns
-        )
-        if names and has_ids:
-            return {}
+        if names:
+            distinct = [cells for cells in self.columns.values() if len(set(cells)) == len(cells)]
+            for ids in [self.ids] if self.ids else distinct:
+                if 2 * len(found := match_samples(names, ids)) > min(len(names), len(ids)):
+                    by_id = {
+                        k: dict(zip(ids, v, strict=True))
+                        for k, v in self.columns.items()
+                        if v is not ids
+                    }
+                    return {
+                        k: [v.get(found.get(name, ""), "") for name in names]
+                        for k, v in by_id.items()
+                    }
+            if self.ids or {Role.SAMPLE_ID, Role.GENE_ID} & set(map(role, self.columns)):
+                return {}
         return {name: cells for name, cells in self.columns.items() if len(cells) == n}
 
 
@@ -53,53 +54,47 @@ def with_facts(
     facts: list[Facts],
 ) -> RawTable | HeadedTable:
     """The samples are the side that a diagnosis, or anything else that groups them, belongs to."""
-    header, body, skipped = columns, cells, []
-    if rows:
-        header, body = ["", *(columns or ())], cells.after(rows)
-    elif (
-        columns
-        and np.isnan(cells.values[:, 0]).all()
-        and len(set(cells.column(0))) > len(cells.values) / 2
-    ):
-        rows, skipped = cells.column(0), [0]
     height, width = cells.values.shape
-    names = {"rows": rows, "columns": columns}
+    first = cells.column(0) if len(cells.words) and not rows else []
+    # A data frame may have its ids in its first column.
+    skipped = [0] if np.isnan(cells.values[:, 0]).all() and 2 * len(set(first)) > height else []
+    names, sizes = (
+        {"rows": first if skipped else rows, "columns": columns},
+        {"rows": height, "columns": width},
+    )
     known = {
-        side: {k: v for each in facts for k, v in each.aligned(ids, n).items()}
-        for side, ids, n in (("rows", rows, height), ("columns", columns, width))
+        side: {k: v for each in facts for k, v in each.aligned(names[side], n).items()}
+        for side, n in sizes.items()
     }
 
     def evidence(side: str) -> int:
         found = {k: v for k, v in known[side].items() if role(k) not in _ABOUT_GENES}
         if any(role(name) is Role.DIAGNOSIS or Clues(file).is_named(name) for name in found):
             return 2
-        shorter = (height <= width) == (side == "rows") or height == width
-        return shorter and any(1 < len(set(v)) <= len(v) / 2 + 1 for v in found.values())
+        groups = any(1 < len(set(v)) <= len(v) / 2 + 1 for v in found.values())
+        return groups and sizes[side] == min(height, width)
 
     notes: list[str] = []
-    weights = {side: evidence(side) for side in known}
-    side = file.options.samples_in or max(weights, key=weights.__getitem__)
-    if (weights["rows"] == weights["columns"] and not file.options.samples_in) or not known[side]:
-        if header and columns and (rows or skipped or len(cells.words)):
-            return HeadedTable(header, body)
-        if not file.options.samples_in:
-            side = by_shape(file, height, width, notes)
+    side: str | None = file.options.samples_in
+    if not side and evidence("rows") != evidence("columns"):
+        side = max(known, key=evidence)
+    if columns and (rows or first) and not (side and known[side]):
+        return (
+            HeadedTable(["", *columns], cells.after(rows)) if rows else HeadedTable(columns, cells)
+        )
+    side = side or by_shape(file, height, width, notes)
     other = "columns" if side == "rows" else "rows"
-    about = known[side]
     gene_ids = {k: v for k, v in known[other].items() if role(k) is Role.GENE_ID}
-    unnamed = numbered_ids("gene", width if side == "rows" else height)
-    table = RawTable(
-        cells if side == "rows" else cells.T, names[other] or next(iter(gene_ids.values()), unnamed)
-    )
-    table.samples = names[side] or next(
-        (v for k, v in about.items() if role(k) is Role.SAMPLE_ID), None
-    )
-    table.columns = {k: v for k, v in about.items() if v is not table.samples}
-    table.other_ids, table.samples_in, table.notes = gene_ids, side, notes
-    table.not_genes, table.not_samples = (skipped, []) if side == "rows" else ([], skipped)
-    if len(table.columns) == 1:
-        table.diagnosis = next(iter(table.columns))
-    return table
+    genes = names[other] or next(iter(gene_ids.values()), numbered_ids("gene", sizes[other]))
+    ids = (v for k, v in known[side].items() if role(k) is Role.SAMPLE_ID)
+    samples = names[side] or next(ids, None)
+    about = {k: v for k, v in known[side].items() if v is not samples}
+    table = RawTable(cells, genes, samples, about, gene_ids, not_genes=skipped, notes=notes)
+    if side == "columns":
+        table.X, table.not_samples, table.not_genes = cells.T, skipped, ()
+    if len(about) == 1 and role(name := next(iter(about))) in (None, Role.GROUPING):
+        table.diagnosis = name
+    return replace(table, samples_in=side)
 
 
 def with_vectors(file: DataFile, X: Floats, vectors: dict[str, list[str]]) -> RawTable:
@@ -147,7 +142,5 @@ def _single(file: DataFile, X: Floats) -> RawTable:
             if looks_like_classes(values[:, j]):
                 return replace(numbered(file, Cells.of(values), j), samples_in=samples_in)
     values = X.T if file.options.samples_in == "columns" else X
-    return replace(
-        numbered(replace(file, options=replace(file.options, target=None)), Cells.of(values)),
-        samples_in=sides[0],
-    )
+    unlabelled = replace(file, options=replace(file.options, target=None))
+    return replace(numbered(unlabelled, Cells.of(values)), samples_in=sides[0])

@@ -82,3 +82,9 @@ def test_no_symbol_of_a_real_annotation_is_taken_for_a_clinical_field(load):
     for genes in (symbols, [gene.lower() for gene in symbols]):
         data = load(f"sample|{'|'.join(genes)}\ns1|{'|'.join('1' * len(genes))}\n")
         assert data.genes == genes
+
+
+def test_bioconductors_own_expression_set():
+    data = gemsdx.read(shared("faults/crcTCGAsubset.rda"), "CMS.Syn", unlabelled="keep")
+    assert (data.X.shape, data.X.sum()) == ((92, 16_863), 3_838_393_082)
+    assert [Counter(data.y.tolist())[f"CMS{k}"] for k in range(1, 5)] == [8, 26, 10, 19]

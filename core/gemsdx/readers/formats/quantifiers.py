@@ -79,6 +79,7 @@ def _columns(file: DataFile, ids: Sequence[str], counts: Sequence[str], **how: A
     frame = pl.read_csv(
         raw.rstrip(),
         separator="\t",
+        quote_char='"' if raw.startswith(b'"') else None,
         infer_schema=False,
         schema_overrides=types,
         ignore_errors=True,

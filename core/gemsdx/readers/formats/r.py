@@ -105,18 +105,23 @@ def _plain(file: DataFile, node: RObject, others: dict[str, RObject]) -> RawTabl
         cells, name = Cells.of_columns(values, len(values[0])), "R data frame"
     else:
         (rows, columns), cells, name = node.dimnames, Cells.of(node.matrix), "R matrix"
-    facts = [
-        Facts(each.row_names, each.columns)
-        if each.is_frame
-        else Facts(each.names, {key.rpartition("$")[2]: each.texts})
-        for key, each in others.items()
-        if each.is_frame or (not each.shape and each.texts)
-    ]
+    facts = [_facts(key.rpartition("$")[2], each) for key, each in others.items()]
     table = with_facts(
         file, cells, None if counts_up(rows) else rows or None, columns or None, facts
     )
     table.format = name
     return table
+
+
+def _facts(name: str, node: RObject) -> Facts:
+    """A data frame, a vector, or a narrow matrix such as Surv's times and events."""
+    if node.is_frame:
+        return Facts(node.row_names, node.columns)
+    if not node.shape:
+        return Facts(node.names, {name: node.texts} if node.texts else {})
+    (height, width), (ids, titles) = node.shape, node.dimnames
+    titles = [name] if width == 1 else titles if width == 2 else []
+    return Facts(ids, {k: node.texts[j * height : (j + 1) * height] for j, k in enumerate(titles)})
 
 
 def read_sheet(file: DataFile) -> list[list[str]]:

@@ -20,6 +20,10 @@ def read(file: DataFile) -> RawTable:
         raise file.error("the file stops before its counts end. Fetch it again.")
     section = dropwhile(lambda row: row[0] != "CodeClass", rows)
     header, *probes = takewhile(lambda row: row[0] != "</Code_Summary>", section)
+    if short := [row for row in probes if len(row) < len(header)]:
+        raise file.error(
+            f"the line '{','.join(short[0])[:40]}' lacks a cell. Fetch the file again."
+        )
     column = {name: [row[j] for row in probes] for j, name in enumerate(header) if name}
     if any(kind.startswith("Endogenous") and kind.endswith("1s") for kind in column["CodeClass"]):
         raise file.error("a PlexSet lane holds eight samples. Export their table from nSolver.")

@@ -60,5 +60,5 @@ def downloaded(page, button):
 
 
 def finishes(page, title):
-    expect(page.get_by_role("heading", level=1)).to_have_text(f"{title} finished", timeout=180_000)
+    expect(page.get_by_role("heading", level=1)).to_have_text(f"{title} finished")
     return page.frame_locator("iframe").locator("body")

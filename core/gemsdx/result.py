@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gemsdx.analyses.findings import Findings
+from gemsdx.analyses.genes import final_ranking
 from gemsdx.engine.executors import Executor
 from gemsdx.engine.search import Search
 from gemsdx.report.document import notebook
@@ -55,6 +56,11 @@ class Result(Findings):
         super().__init__(search, executor)
         self.run_id, self.name, self.version, self.report, more = stored or Stored()
         self.warnings = [*self.warnings, *more]
+
+    @property
+    def genes(self) -> list[str]:
+        """As the report ranks them, also where no selector did."""
+        return [] if self.model is None else list(final_ranking(self).names)
 
     @property
     def plots(self) -> Plots:

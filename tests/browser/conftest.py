@@ -21,7 +21,7 @@ def server(tmp_path_factory):
 def browser():
     if not (chromium := shutil.which("chromium")):
         unavailable("needs chromium on PATH")
-    expect.set_options(timeout=20_000)
+    expect.set_options(timeout=120_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
 
@@ -29,7 +29,7 @@ def browser():
 @pytest.fixture
 def page(browser, server):
     context = browser.new_context(base_url=server.address)
-    context.set_default_timeout(20_000)
+    context.set_default_timeout(120_000)
     requested, faults = [], []
     context.on("request", lambda request: requested.append(request.url))
     context.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))

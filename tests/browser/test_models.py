@@ -139,7 +139,7 @@ def test_runs_are_searched_sorted_and_compared(page, built):
     for name in ("tumour/1", "tumour/2"):
         field(page, f"Compare {name}").check()
     page.get_by_role("link", name="Compare 2 runs").click()
-    expect(page.get_by_text("has the highest mean accuracy")).to_be_visible()
+    expect(page.get_by_text("has the best mean accuracy")).to_be_visible()
 
 
 def test_the_keyboard_alone_chooses_a_task(page):

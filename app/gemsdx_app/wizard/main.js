@@ -68,7 +68,7 @@ let arrived = false;
 /** Once a new page has its heading, begin there or at the control that was asked for. */
 function arrive(control) {
   const title = /** @type {HTMLElement} */ (document.querySelector("main h1"));
-  if (arrived || !title) return;
+  if (arrived || !title || (control && document.querySelector("main .loading"))) return;
   arrived = true;
   if (control && reveal(control)) return;
   title.focus({ preventScroll: true });

@@ -120,5 +120,5 @@ export const outcome = (id) => [notice("bad", state.work[id]?.problem), notice("
 /** An answer's `view`, after what went wrong with it, if anything did. */
 export const awaiting = ({ value, problem }, view) => [
   notice("bad", problem),
-  value ? view(value) : !problem && html`<p class="soft" role="status">Loading…</p>`,
+  value ? view(value) : !problem && html`<p class="soft loading" role="status">Loading…</p>`,
 ];

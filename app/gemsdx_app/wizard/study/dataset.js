@@ -64,9 +64,13 @@ function column(controls, name, columns, words) {
 
 function roles(controls, read) {
   const { form } = controls;
-  const columns = [...new Set([read?.target, ...(read?.candidates ?? []), ...Object.keys(read?.columns ?? {})])].filter(
-    Boolean,
-  );
+  const columns = [
+    ...new Set([
+      read?.target,
+      ...(read?.candidates ?? []),
+      ...Object.keys({ ...read?.columns, ...read?.gene_columns }),
+    ]),
+  ].filter(Boolean);
   const survival = Boolean(form.survival || form.time || form.event);
   const predict = (value) =>
     update(() => Object.assign(form, { survival: value === "survival", target: "", time: "", event: "" }));
@@ -109,7 +113,7 @@ function otherLab(controls) {
   return fold("Build for another lab or platform", fields, open);
 }
 
-export function datasetStep(controls, { read, busy, ready }) {
+export function datasetStep(controls, { read, ready }) {
   const { form } = controls;
   const given = form.file?.length > 0;
   const append = (files) => form.file.push(...files);
@@ -118,11 +122,12 @@ export function datasetStep(controls, { read, busy, ready }) {
     html`<label class="button small picks">Add another cohort${controls.chooser("file", { multiple: true }, append)}</label>`;
   const zone = controls.table("Drop your expression table here, or choose a file", replaceTables, another, true);
   if (!given) return [zone];
+  if (!read && !controls.problems.length) return [zone, notice("plain", "Reading the table…")];
   // Drawn first, so that what is left over can stand above them.
   const [fields, more, other] = [roles(controls, read), moreOptions(controls, read), otherLab(controls)];
   return [
     zone,
-    read ? overview(read) : notice("plain", busy && "Reading the table…"),
+    read && overview(read),
     fields,
     controls.rest(),
     notice("plain", read?.notes),

@@ -7,7 +7,7 @@ from sklearn.feature_selection import f_classif
 
 import gemsdx
 from gemsdx import simulate
-from gemsdx.analyses.genes import gene_table, measured_ranking, selected_table
+from gemsdx.analyses.genes import gene_table, group_means, measured_ranking, selected_table
 from support import cohort
 
 
@@ -49,6 +49,15 @@ def test_a_gene_that_is_low_in_one_class_marks_that_class():
     data.X[data.y == "type2", 70] -= 20
     best = gene_table(searched(data, normalizers="zscore", task="build")).table.iloc[0]
     assert best[["gene", "marks", "level"]].tolist() == ["gene71", "type2", "low"]
+
+
+def test_cohorts_on_other_scales_are_not_averaged_together():
+    data = cohort(n=60, effect=3, cohorts=np.array(["a", "b"] * 30))
+    data.X[1::2] *= 1000
+    ranking = measured_ranking(searched(data, task="build"))
+    assert set(ranking.genes[:15]) == set(range(15))
+    own = data.X[(data.y == "type1") & (data.cohorts == "b")].mean(axis=0)
+    assert group_means(data, np.arange(60))["type1, b"].tolist() == pytest.approx(own)
 
 
 def test_a_number_ranks_genes_by_their_correlation():

@@ -115,6 +115,12 @@ def measured_ranking(findings: Findings) -> Ranking:
         raw = findings.plan.training_set(findings.plan.layout.final)
         if not findings.plan.complete:
             raw = raw.with_values(np.where(np.isnan(raw.values), raw.observed_mean, raw.values))
+        if raw.cohorts is not None:
+            # Cohorts may be on different scales.
+            values = raw.values.copy()
+            for own in (raw.cohorts == cohort for cohort in np.unique(raw.cohorts)):
+                values[own] = _standardized(values[own])
+            raw = raw.with_values(values)
         return _ranked(raw, ordered=False)
 
     return findings.shared("measured ranking", compute)
@@ -133,11 +139,11 @@ def gene_table(findings: Findings) -> GeneTable:
 
 def _gene_table(findings: Findings) -> GeneTable:
     plan, data, final = findings.plan, findings.data, final_ranking(findings)
-    names, marks, raised = pd.Index(final.names, object), final.marks, final.raised
+    names, marks, raised = pd.Index(final.names, dtype="object"), final.marks, final.raised
     if final.genes is None or len(final.genes) < len(data.genes):
         measured = measured_ranking(findings)
-        others = names.get_indexer(pd.Index(measured.names, object)) < 0
-        names = names.append(pd.Index(measured.names[others], object))
+        others = names.get_indexer(pd.Index(measured.names, dtype="object")) < 0
+        names = names.append(pd.Index(measured.names[others], dtype="object"))
         marks = np.append(marks, measured.marks[others])
         raised = np.append(raised, measured.raised[others])
     tasks = [(each.fold.train, each.choice.configuration) for each in findings.folds]
@@ -151,7 +157,7 @@ def _gene_table(findings: Findings) -> GeneTable:
     )
     with closing(findings.executor(rank, plan, tasks)) as found:
         for own, fold in zip(ranks, found, strict=True):
-            places = names.get_indexer(pd.Index(fold.names, object))
+            places = names.get_indexer(pd.Index(fold.names, dtype="object"))
             own[places] = np.arange(len(places)) + 1
             tops[places[fold.top]] += 1
     median = np.sort(ranks[:, :-1], axis=0)[len(tasks) // 2].astype(float)
@@ -184,16 +190,23 @@ def sample_groups(data: Dataset, rows: Ints) -> dict[str, Ints]:
 
 
 def group_means(data: Dataset, rows: Ints) -> pd.DataFrame:
-    """Each gene's mean as measured, in each of the `sample_groups`."""
-    groups = sample_groups(data, rows).items()
-    means = {name: pd.DataFrame(data.X[rows[own]], copy=False).mean() for name, own in groups}
-    return pd.DataFrame(means).set_axis(pd.Index(data.genes, object))
+    """Each gene's mean as measured, in each of the `sample_groups` of each cohort."""
+    groups = {name: rows[own] for name, own in sample_groups(data, rows).items()}
+    if data.cohorts is not None:
+        groups = {
+            f"{name}, {cohort}": own[data.cohorts[own] == cohort]
+            for name, own in groups.items()
+            for cohort in np.unique(data.cohorts[own])
+        }
+    means = {name: pd.DataFrame(data.X[own], copy=False).mean() for name, own in groups.items()}
+    return pd.DataFrame(means).set_axis(pd.Index(data.genes, dtype="object"))
 
 
 def standardized_top(findings: Findings) -> Floats:
     """The top features x the final training samples, in standard deviations."""
-    values = final_ranking(findings).values.T
-    spread = values.std(axis=1, keepdims=True)
-    return np.asarray(
-        (values - values.mean(axis=1, keepdims=True)) / np.where(spread > 0, spread, 1)
-    )
+    return _standardized(final_ranking(findings).values).T
+
+
+def _standardized(values: Floats) -> Floats:
+    spread = values.std(axis=0)
+    return np.asarray((values - values.mean(axis=0)) / np.where(spread > 0, spread, 1))

@@ -189,7 +189,7 @@ def _permutation_test(
     for start in range(0, permutations, step):
         swapped = rng.integers(2, size=(min(step, permutations - start), count), dtype=bool)
         # Where the metric is undefined, the doubt counts against the lead.
-        reached += np.count_nonzero(~(total(swapped) < observed - 1e-9 * max(1, abs(observed))))
+        reached += int(np.sum(~(total(swapped) < observed - 1e-9 * max(1, abs(observed)))))
     return (1 + reached) / (1 + permutations)
 
 
@@ -199,7 +199,8 @@ def _patients(datasets: list[list[TestedMethod]]) -> list[Ints]:
     So are the datasets that have the same ids and outcomes, which may be the same patients.
     """
     nodes: dict[Any, int] = {}
-    samples, links = [], []
+    samples: list[list[int]] = []
+    links: list[tuple[int, int]] = []
     for methods in datasets:
         place = nodes.setdefault(tuple(methods[0].outcomes.items()), len(nodes))
         samples.append([nodes.setdefault((place, s), len(nodes)) for s in methods[0].outcomes])

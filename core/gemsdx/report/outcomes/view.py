@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from math import nan
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from gemsdx.catalog.discovery import catalog
@@ -80,7 +81,7 @@ def from_frame(frame: pd.DataFrame) -> Table:
     """With null for what is missing, and a list in a cell as text."""
     columns = []
     for _, column in frame.items():
-        values = column.to_numpy(object, na_value=None).tolist()
+        values = np.where(column.isna(), np.array(None), column.astype(object)).tolist()
         columns.append([", ".join(map(str, v)) if isinstance(v, list) else v for v in values])
     return [list(map(str, frame.columns)), *map(list, zip(*columns, strict=True))]
 

@@ -12,14 +12,17 @@ from typing import Any
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
+from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.textpath import text_to_path
 
 from gemsdx.report.plotting.charts import EDGE, GRID, INK, SOFT
 
 # Half of the report's width, and nearly a phone's.
 WIDTH = 416
+# For Chinese, Japanese and Korean names, if one is installed.
+_FALLBACKS = {"Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic"}
 _STYLE: dict[Any, Any] = {
+    "font.family": ["sans-serif", *sorted(_FALLBACKS & set(fontManager.get_font_names()))],
     "text.parse_math": False,
     "font.sans-serif": ["Arial", "Liberation Sans", "Helvetica", "DejaVu Sans"],
     "font.size": 12,
@@ -39,6 +42,11 @@ _STYLE: dict[Any, Any] = {
     "ytick.labelcolor": SOFT,
     "ytick.left": False,
     "legend.frameon": False,
+    "legend.borderpad": 0,
+    "legend.borderaxespad": 0.2,
+    "legend.columnspacing": 1.2,
+    "legend.handlelength": 1.3,
+    "legend.handletextpad": 0.5,
     "savefig.pad_inches": 0.05,
     "svg.fonttype": "none",
     "svg.hashsalt": "gemsdx",
@@ -73,9 +81,8 @@ def encode(figure: Figure, form: str, **options: Any) -> bytes:
     """The contents of a file."""
     content = io.BytesIO()
     with styled(), warnings.catch_warnings():
-        if form == "svg":
-            # The viewer's fonts draw the text, and they have letters that ours may lack.
-            warnings.filterwarnings("ignore", "Glyph .* missing")
+        # A browser draws an SVG's text with its own fonts; elsewhere the gap shows as a box.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(content, format=form, metadata=_METADATA.get(form), **options)
     return content.getvalue()
 

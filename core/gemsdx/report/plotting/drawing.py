@@ -63,8 +63,10 @@ def _scale(axes: Axes, which: str, axis: charts.Axis, ticks: int = 5) -> None:
         line.set_minor_locator(ticker.NullLocator())
     if "limits" in axis:
         axes.set(**{f"{which}lim": axis["limits"]})
-    percent = axis.get("percent")
-    line.set_major_formatter(lambda v, _: f"{100 * v:g}%" if percent else f"{round(v, 12) + 0:,g}")
+    # The tick at zero is a sum of steps, and may miss it by a rounding error.
+    speck = 0 if axis.get("log") else 1e-9 * np.ptp(line.get_view_interval())
+    scale, unit = (100, "%") if axis.get("percent") else (1, "")
+    line.set_major_formatter(lambda v, _: f"{scale * v if abs(v) > speck else 0:,g}{unit}")
     if "names" in axis:
         line.set_ticks(axis["ticks"], axis["names"], size=11)
     elif "ticks" in axis:
@@ -89,12 +91,14 @@ def _curves(chart: charts.Curves) -> Axes:
     columns = max(1, min(len(names), int((WIDTH - 50) // (width_of(names) + 40))))
     at_risk, height = chart.get("at_risk", {}), chart.get("height", 290)
     legend, table = 18 * -(-len(names) // columns), 16 * (len(at_risk) + 1) + 6 if at_risk else 0
-    left, below = max(58, width_of(at_risk, 11) + 22), 44 + table + legend
-    axes = framed(WIDTH, 10 + height + below, (left, 10, 18, below))
+    below = 44 + table + legend
+    axes = framed(WIDTH, 10 + height + below, (0, 10, 0, below))
     keys = []
     for layer in chart["layers"]:
         x, y, mark = _numbers(layer["x"]), _numbers(layer["y"]), layer["mark"]
-        style = _MARKS[mark] | ({"markersize": layer["size"]} if "size" in layer else {})
+        style = dict(_MARKS[mark])
+        if "size" in layer:
+            style["markersize"] = layer["size"]
         # A dot at the end of an axis stays whole, where a curve that leaves the axes is cut.
         [line] = axes.plot(x, y, color=layer["colour"], clip_on="marker" not in style, **style)
         if "name" in layer:
@@ -116,14 +120,17 @@ def _curves(chart: charts.Curves) -> Axes:
         equal = (np.geomspace if chart["x"].get("log") else np.linspace)(*axes.get_xlim(), 60)
         axes.plot(equal, equal, color=EDGE, scalex=False, scaley=False, **guide)
     axes.grid(axis="y")
+    numbers = axes.yaxis.get_major_formatter().format_ticks(list(axes.yaxis.get_majorticklocs()))
+    left = max(width_of(numbers) + 26, width_of(at_risk, 11) + 22)
+    _, bottom, _, tall = axes.get_position().bounds
+    axes.set_position((left / WIDTH, bottom, (WIDTH - left - 18) / WIDTH, tall))
     axes.xaxis.set_label_coords(0.5, -25 / height)
-    axes.yaxis.set_label_coords((17 - left) / (WIDTH - left - 18), 0.5)
+    axes.yaxis.set_label_coords(-(width_of(numbers) + 11) / (WIDTH - left - 18), 0.5)
     if at_risk:
         _at_risk(axes, at_risk, height, (2 - left) / (WIDTH - left - 18))
     if keys:
-        place = {"loc": "upper left", "bbox_to_anchor": (0, -(44 + table) / height)}
-        spacing = {"borderpad": 0, "borderaxespad": 0.2, "columnspacing": 1.2, "handlelength": 1.3}
-        axes.legend(keys, names, ncols=columns, handletextpad=0.5, **place, **spacing)
+        corner = 0, -(44 + table) / height
+        axes.legend(keys, names, ncols=columns, loc="upper left", bbox_to_anchor=corner)
     return axes
 
 
@@ -189,7 +196,7 @@ def _forest(chart: charts.Forest) -> Axes:
     if (reference := chart.get("reference")) is not None:
         axes.axvline(reference, color=SOFT, linewidth=1, linestyle=_DASHES, zorder=1)
         axes.update_datalim([(reference, 0)], updatey=False)
-    _scale(axes, "x", chart["x"], int(room // 42))
+    _scale(axes, "x", chart["x"], int(room // (width_of(values) + 6)))
     if percent:
         axes.set_xlim(max(0, min(axes.get_xlim()[0], 0.9)), min(axes.get_xlim()[1], 1))
     axes.set_ylim(bottoms[-1], 0)
@@ -220,7 +227,7 @@ def _confusion(chart: charts.Confusion) -> Axes:
     middle: dict[str, Any] = {"ha": "center", "va": "center_baseline"}
     axes.text(k / 2, (10 - top) / cell, "Predicted", weight="bold", **middle)
     axes.text((9 - left) / cell, k / 2, "True class", weight="bold", **middle | _UPWARD)
-    above = middle | _UPWARD | {"ha": "left"} if turned else {"ha": "center"}
+    above: dict[str, Any] = middle | _UPWARD | {"ha": "left"} if turned else {"ha": "center"}
     for place, name in enumerate(names):
         axes.text(-7 / cell, place + 0.5, name, **middle | {"ha": "right"})
         axes.text(place + 0.5, -7 / cell, name, **above)

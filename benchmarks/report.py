@@ -61,7 +61,7 @@ def picture():
 
         def part(first, last):
             top, end = (page.locator(each).first.bounding_box() for each in (first, last))
-            height = end["y"] + end["height"] - top["y"] + 24
+            height = end["y"] + end["height"] - top["y"] + 16
             clip = {"x": 0, "y": top["y"] - 12, "width": 920, "height": height}
             return Image.open(io.BytesIO(page.screenshot(full_page=True, clip=clip)))
 

@@ -251,7 +251,7 @@ def test_a_stored_report_names_its_run_and_its_note():
 
 def test_remedies_are_worded_for_a_reader_of_any_interface():
     message = f"Use {setting('gene_map')}, {setting('outer', 'batch')} or {action('adapt')}."
-    assert worded(message) == "Use the setting “gene map”, the setting “outer: batch” or “adapt”."
+    assert worded(message) == "Use “gene map”, “outer: batch” or “adapt”."
 
 
 def test_a_card_lists_each_validation_once_and_an_adapted_one_drops_them(result):

@@ -58,11 +58,8 @@ def worded(message: str) -> str:
 
 def _said(remedy: Remedy) -> str:
     words = remedy.name.replace("_", " ")
-    if remedy.kind == "action":
-        return f"“{words}”"
-    if remedy.value is None or remedy.value is True:
-        return f"the setting “{words}”"
-    return f"the setting “{words}: {remedy.value}”"
+    alone = remedy.value is None or remedy.value is True
+    return f"“{words}”" if alone else f"“{words}: {remedy.value}”"
 
 
 @cache

@@ -46,7 +46,7 @@ def gems(*words, **settings):
 
 def seen(locator):
     """Wait for it. Playwright's own wait slows to one look in half a second."""
-    until(locator.is_visible, seconds=600, pause=0.02)
+    until(locator.is_visible, seconds=180, pause=0.02)
     return locator
 
 
@@ -99,7 +99,7 @@ class Bench:
         if self.page:
             self.page.close()
         self.page = self.browser.new_page(base_url=str(self.client.base_url))
-        self.page.set_default_timeout(600_000)
+        self.page.set_default_timeout(180_000)
         self.page.goto(address)
         seen(self.page.get_by_role("heading", level=1))
         return self.page
@@ -186,7 +186,7 @@ def uses(bench):
         http=partial(bench.post, "adapt", other, model=model, name="adapted"),
         browser=lambda: (
             click(page, "Adapt the model to this lab"),
-            until(lambda: figure(page, "Called").all_inner_texts() not in ([], ["0"]), 600, 0.02),
+            until(lambda: figure(page, "Called").all_inner_texts() not in ([], ["0"]), 180, 0.02),
         ),
     )
     # A cohort is logged only once, so each interface gets its own.
@@ -197,16 +197,16 @@ def uses(bench):
         known = loaded.read(cohorts[0], target="class")
         versions.log_validation(version, validation.validate(loaded, known), known)
 
-    page = bench.visit(f"#/diagnose/{model}?validate")
+    page = bench.visit(f"#/diagnose/{model}")
+    page.get_by_text("Validate on known outcomes").click()
+    field(page, "Diagnosis column").fill("class")
+    logged = page.get_by_role("link", name="See the validation's report")
     bench.row(
         "Validating, with its report",
         python=validate,
         command=partial(gems, "predict", model, cohorts[1], target="class"),
         http=partial(bench.post, "predict", cohorts[2], model=model, target="class"),
-        browser=lambda: (
-            bench.choose(cohorts[3], field(page, "Diagnosis column")).fill("class"),
-            seen(page.get_by_role("link", name="See the validation's report")),
-        ),
+        browser=partial(bench.choose, cohorts[3], logged),
     )
     page = bench.visit(f"#/model/{model}")
     bench.row(

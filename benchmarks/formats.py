@@ -16,7 +16,7 @@ import rdata
 from scipy.io import savemat
 
 import gemsdx
-from common import QUICK, table
+from common import QUICK, publish, table
 from gemsdx import simulate
 from gemsdx.readers.formats.matlab import matio
 
@@ -194,8 +194,9 @@ def main():
             load = partial(pd.read_csv, **{"sep": "\t"} | how)
             theirs = cpu_seconds(partial(list, map(load, paths[: samples // 10])))[0] * 10
             folders.append([producer, f"{genes:,}", f"{seconds:.1f} s", f"{theirs:.1f} s"])
-    print(table([f"{n} samples x {p:,} genes", "CPU time"], files), end="\n\n")
-    print(table([f"{samples:,} files", "Genes", "CPU time", "pandas.read_csv of each"], folders))
+    publish("formats", table([f"{n} samples x {p:,} genes", "CPU time"], files))
+    header = [f"{samples:,} files", "Genes", "CPU time", "pandas.read_csv of each"]
+    publish("folders", table(header, folders))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Time and memory to read a 2,000 by 50,000 text table, in both orientations, beside pandas."""
+"""CPU time and memory to read a 2,000 by 50,000 text table, in both orientations, beside pandas."""
 
 import json
 import subprocess
@@ -16,9 +16,9 @@ SAMPLES, GENES = (200, 20_000) if QUICK else (2_000, 50_000)
 PROGRAM = """
 import json, sys, time
 {imports}
-start = time.perf_counter()
+start = time.process_time()
 shape = {call}.shape
-seconds = time.perf_counter() - start
+seconds = time.process_time() - start
 status = open("/proc/self/status").read()
 print(json.dumps([seconds, 1024 * int(status.split("VmHWM:")[1].split()[0]), shape]))
 """

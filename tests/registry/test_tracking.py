@@ -123,6 +123,8 @@ def test_an_analysis_is_logged_whatever_its_keys_and_values(home):
     params, metrics = {"class <a>": "x" * 7000}, {"auc (ER+)": np.float32(0.5), "none": np.nan}
     run = runs.get(runs.log_analysis("n", "k", params=params, metrics=metrics, files={"a": "é"}))
     assert (run.metrics, run.text("a")) == ({"auc _ER__": 0.5}, "é")
+    paged = runs.log_analysis("n", "k", params={}, metrics={}, files={"a.html": ""})
+    assert (run.has_report, runs.get(paged).has_report) == (False, True)
     assert "(cut;" in run.params["class _a_"]
 
 

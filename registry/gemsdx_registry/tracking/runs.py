@@ -78,10 +78,11 @@ class Run:
 
     @property
     def has_report(self) -> bool:
-        """Whether `record.REPORT` is among its files."""
-        # In format 1, a search had a report unless it was imported, and then it had no tables.
+        """Whether it has a page to read."""
+        # In format 1, only validations and imported searches, which had no tables, lacked one.
         tables = self.tags.get("mlflow.loggedArtifacts", "[]") != "[]"
-        return self.tags.get(HAS_REPORT, str(tables)) == "True"
+        before = tables or self.tags.get(KIND) == "sensitivity"
+        return self.tags.get(HAS_REPORT, str(before and self.status == "FINISHED")) == "True"
 
     def outline(self) -> dict[str, Any]:
         """What tells this run from others in a list. It fetches no file."""

@@ -115,8 +115,8 @@ def log_analysis(
 ) -> str:
     """Log a whole run, such as a sensitivity analysis, or fill the queued one. Gives its id."""
     with orphans.attended(name, kind, tags, run_id=run_id) as run:
-        runs.log_values(run.id, params, metrics)
         contents = {k: v.encode() if isinstance(v, str) else v for k, v in files.items()}
         pages = {k: _stamped(v, run) for k, v in contents.items() if k.endswith(".html")}
+        runs.log_values(run.id, params, metrics, {runs.HAS_REPORT: bool(pages)})
         runs.log_files(run.id, contents | pages)
     return run.id

@@ -28,7 +28,6 @@ def log_validation(version: Version, validation: Validation, data: Dataset) -> s
         for run in runs.list_runs(_KIND, tags=tags):
             if run.status == "FINISHED":
                 return run.id
-        files = validation.files(version.summary())
         run_id = upload.log_analysis(
             f"{version} on {cohort}",
             _KIND,
@@ -43,8 +42,8 @@ def log_validation(version: Version, validation: Validation, data: Dataset) -> s
                 _BETTER: validation.better_than_chance,
             },
             metrics=runs.with_ends(plain(validation.metrics)),
-            files=files,
-            tags=tags | {runs.HAS_REPORT: str(record.REPORT in files)},
+            files=validation.files(version.summary()),
+            tags=tags,
         )
         _describe(version)
     return run_id

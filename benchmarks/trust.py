@@ -230,9 +230,9 @@ def operating():
 def threshold():
     """The figures of a target sensitivity of 0.9, against the final model's on new patients."""
     rows, rng = [], np.random.default_rng(0)
-    for cases in (12, 15, 20, 25, 30, 40, 60):
+    for cases in (12, 16, 20, 30, 60):
         found = []
-        for seed in range(5 if QUICK else 150):
+        for seed in range(5 if QUICK else 100):
             everyone = simulate.cohort(2000, 100, 2, markers=8, effect=0.7, seed=seed)
             sick = everyone.codes == 1
             chosen = [

@@ -21,7 +21,7 @@ from gemsdx.errors import listed, setting
 from gemsdx.plain import plain
 from gemsdx.trust import checks
 from gemsdx.trust.calling import SETTINGS, STATUSES, Rule
-from gemsdx.trust.checks import Check
+from gemsdx.trust.checks import Check, Confounder
 from gemsdx.trust.covariates import Added, Regression, added_value
 from gemsdx.trust.fitting import Genes, outer_calls
 from gemsdx.trust.intervals import CROSSED, Interval, Resampler, digits, mean_value
@@ -260,7 +260,7 @@ class Assessment:
     def _unfamiliar(self) -> str:
         return f"{self.calling['unfamiliar'].value:.0%} of samples were unfamiliar."
 
-    def _confounded(self, found: checks.Confounder) -> str:
+    def _confounded(self, found: Confounder) -> str:
         return f"But {found.label} predicts the outcome too, so this estimate may reflect it."
 
     @once

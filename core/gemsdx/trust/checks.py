@@ -119,8 +119,8 @@ def technical(data: Dataset) -> Iterator[Check]:
         fired = (auc >= _TECHNICAL_AUC) & (ndtr(-z) * tried * len(quantities) < _CHANCE)
         if fired.any():
             cut = int(np.where(fired, z, 0).argmax())
-            sides = (groups[np.sort(side)] for side in np.split(order, [cut + 1]))
-            found.append((auc[cut], name, *sides))
+            low, high = (groups[np.sort(side)] for side in np.split(order, [cut + 1]))
+            found.append((auc[cut], name, low, high))
     if found:
         best, name, low, high = found[0]
         others = "".join(f" Its {other} does so too." for _, other, _, _ in found[1:])

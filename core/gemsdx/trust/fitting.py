@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gemsdx.arrays import Floats, Ints
+from gemsdx.arrays import Floats, Ints, Labels
 from gemsdx.contracts.training import TrainingSet
 from gemsdx.engine import pipeline
 from gemsdx.engine.choice import Choice
@@ -50,7 +50,7 @@ class Genes(NamedTuple):
 
     columns: Ints
     weights: Floats | None
-    names: Sequence[str]
+    names: Labels
 
 
 class Measured(NamedTuple):
@@ -74,7 +74,7 @@ def _profiles(plan: Plan, raw: TrainingSet, inputs: Ints, fill: Floats) -> tuple
     patients' values, beside the mean of their logarithms, would give both away.
     """
     if plan.complete:
-        counts, means = raw.moments.counts[:, None], raw.moments.means[:, inputs]
+        counts, means = raw.moments.counts[:, None].astype(float), raw.moments.means[:, inputs]
         spread = raw.deviation[inputs]
     else:
         members = np.eye(raw.n_classes)[raw.y].T
@@ -120,9 +120,8 @@ def _reference(
 
 def _slabs(raw: TrainingSet, inputs: Ints) -> list[Floats]:
     """A training set's held-out samples as a model takes them, a few at a time."""
-    blocks = [block[raw.n :].copy() for _, block in raw.take(inputs).blocks()]
     clinical = [] if raw.samples.clinical is None else [raw.samples.clinical[raw.n :]]
-    values = np.hstack([*blocks, *clinical])
+    values = np.hstack([raw.take(inputs).held_out, *clinical])
     return np.array_split(values, min(len(values), 1 + values.size * raw.n_classes // _SLAB))
 
 

@@ -20,7 +20,7 @@ LEVEL, SHAPE, PROFILE, CLINICAL, DISTANCE, PATTERN, MISSING = range(7)
 
 _TINY = 1e-12
 # The patterns come from at most this many features and patients, evenly spaced, or are not made.
-_PATTERN_FEATURES, _PATTERN_PATIENTS, _FEWEST_PATIENTS = 2048, 300, 60
+_PATTERN_FEATURES, _PATTERN_PATIENTS, _FEWEST_PATIENTS = 1024, 300, 60
 # A model keeps few patterns, and none of which one patient makes up this share: with more, or
 # with such a one, its file would begin to describe single patients.
 _PATTERNS, _PATIENTS_A_PATTERN, _ONE_PATIENT = 32, 10, 0.3
@@ -86,7 +86,7 @@ class Reference:
         between = np.average((centres - middle) ** 2, axis=0, weights=sizes)
         share = between / np.where(between > 0, between + spread**2, 1)
         if len(centres) == 1:
-            share = (spread > 0) * 1.0
+            share = np.sign(spread)
         weights = share / (share.sum() or 1) / (spread + _typical(spread)) ** 2
         even = np.full(profiles.shape[1], 1 / profiles.shape[1])
         return cls(middle, centres - middle, weights, profiles, even)

@@ -16,7 +16,7 @@ from gemsdx import Array, Floats, Ints, Predictions, jit
 def harrell(predictions: Predictions) -> Floats:
     """Of the pairs in which one patient is known to have the event first, the share in which that
     patient has the higher risk."""
-    return _concordance(predictions, predictions.truth, predictions.events * 1.0)
+    return _concordance(predictions, predictions.truth, predictions.events.astype(float))
 
 
 def uno(predictions: Predictions) -> Floats:
@@ -31,7 +31,7 @@ def time_auc(predictions: Predictions) -> Floats:
 
     def at(horizon: float, _: int) -> Floats:
         later = predictions.truth > horizon
-        return _concordance(predictions, later * 1.0, weights * ~later, ~later)
+        return _concordance(predictions, later.astype(float), weights * ~later, ~later)
 
     weights = _weights(predictions)
     return _mean_over_horizons(predictions, at)

@@ -89,13 +89,13 @@ class ClassAssessment(Assessment):
         return f"Always answering {self.classes[self._shares.argmax()]}", guess
 
     @once
-    def baseline(self) -> dict[str, Any]:  # type: ignore[override]
+    def baseline(self) -> dict[str, Any]:
         """With the `class` that is always answered: that of most tested samples."""
         found: dict[str, Any] = super().baseline
         return found and {"class": self.classes[self._shares.argmax()], **found}
 
     @once
-    def better_than_chance(self) -> bool:  # type: ignore[override]
+    def better_than_chance(self) -> bool:
         """Whether it clearly beats one answer for all, in accuracy or in mean sensitivity."""
         if not self.repeats:
             return False

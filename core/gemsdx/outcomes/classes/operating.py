@@ -115,6 +115,5 @@ def _threshold(margins: Floats, diseased: Bools, sensitivity: float) -> float:
     controls = margins[~diseased & (margins < needed)]
     if not len(controls):
         return float(cases[0] - (margins.std() or 1.0))
-    return min(
-        needed - 1e-9 * margins.std(), (controls.max() + cases[cases > controls.max()][0]) / 2
-    )
+    middle = (controls.max() + cases[cases > controls.max()][0]) / 2
+    return float(min(needed - 1e-9 * margins.std(), middle))

@@ -28,7 +28,7 @@ class ClassResampler(Resampler):
 
         try:
             with np.errstate(all="ignore"):
-                function(repeats[0].confusion * 1.0)
+                function(repeats[0].confusion.astype(float))
         except AttributeError:
             # It needs more than the confusion matrix.
             return super().ends(metric, value, repeats)

@@ -48,12 +48,15 @@ class Cohort:
 
     def fit(self, terms: Floats, penalty: float) -> tuple[Floats, Floats]:
         """The weights under a ridge penalty, by Newton's method, and their covariance."""
-        weights, ridge = np.zeros(terms.shape[1]), penalty * np.eye(terms.shape[1])
-        here, best, step = self.likelihood(terms, weights), -np.inf, weights
+        weights: Floats = np.zeros(terms.shape[1])
+        ridge = penalty * np.eye(terms.shape[1])
+        here, best, step = self.likelihood(terms, weights), -np.inf, np.asarray(weights)
         for _ in range(100):
-            if (value := here.value - penalty * weights @ weights / 2) >= best - 1e-12:
+            if (value := here.value - penalty * float(weights @ weights) / 2) >= best - 1e-12:
                 best = value
-                step = np.linalg.solve(here.information + ridge, here.gradient - penalty * weights)
+                step = np.linalg.solve(
+                    here.information + ridge, here.gradient - penalty * weights
+                ).astype(float)
                 if np.abs(step).max() < 1e-7:
                     break
                 weights = weights + step
@@ -61,7 +64,7 @@ class Cohort:
                 step = step / 2
                 weights = weights - step
             here = self.likelihood(terms, weights)
-        return weights, np.linalg.inv(here.information + ridge)
+        return weights, np.linalg.inv(here.information + ridge).astype(float)
 
 
 def event_free(risks: Floats, times: Floats, events: Bools, horizons: Floats) -> Floats:
@@ -69,4 +72,4 @@ def event_free(risks: Floats, times: Floats, events: Bools, horizons: Floats) ->
     order = np.argsort(times)
     at_risk = np.cumsum(np.exp(risks[order])[::-1])[::-1]
     steps = 1 / at_risk[times[order].searchsorted(times[events])]
-    return np.exp(-((times[events] <= horizons[:, None]) @ steps))
+    return np.asarray(np.exp(-((times[events] <= horizons[:, None]) @ steps)))

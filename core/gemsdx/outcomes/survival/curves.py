@@ -45,7 +45,7 @@ def hazard_ratio(
 
     Both variances are multiplied by `inflation`.
     """
-    patients, terms = Cohort(times, events, cohorts), high[:, None] * 1.0
+    patients, terms = Cohort(times, events, cohorts), high[:, None].astype(float)
     # The slight penalty keeps the ratio finite where one group has no event.
     (weight,), covariance = patients.fit(terms, penalty=0.01)
     reach = _Z * np.sqrt(inflation * covariance[0, 0])

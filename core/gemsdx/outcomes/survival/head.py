@@ -61,7 +61,7 @@ class Prognoses(Predictions):
     """Predictions of survival. Unless other samples gave their `probabilities`, they fit them."""
 
     @once
-    def probabilities(self) -> Floats:  # type: ignore[override]
+    def probabilities(self) -> Floats:
         """Configurations x samples x horizons: the chances of being event-free."""
         chances = np.full((*self.scores.shape[:2], len(self.horizons)), np.nan)
         for c in np.flatnonzero(np.isfinite(self.scores).all(axis=(1, 2))).tolist():

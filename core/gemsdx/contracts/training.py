@@ -140,6 +140,7 @@ class TrainingSet(Sharing):
         self._scale = matrix.ones if scale is None else scale
         self._unscaled: TrainingSet | None = None
         self._head: TrainingSet | None = None
+        self._whole: tuple[TrainingSet, Ints | slice, Floats | float] | None = None
         self.y, self.seed = samples.y, samples.seed
         self.n, self.n_classes, self.n_genes = len(self.y), len(samples.classes), len(self._columns)
         self.n_held_out, self.n_clinical = len(rows) - self.n, 0
@@ -202,7 +203,9 @@ class TrainingSet(Sharing):
     @property
     def held_out(self) -> Floats:
         """The samples to score. Nothing may be learned from them."""
-        return self.values[self.n :]
+        if "values" in vars(self):
+            return self.values[self.n :]
+        return algebra.gather(self._matrix.values, self._rows[self.n :], *self._view(slice(None)))
 
     @property
     def clinical(self) -> Floats:
@@ -237,6 +240,11 @@ class TrainingSet(Sharing):
             shift, scale = self._shift[self._columns], self._scale[self._columns]
             ends = (low - shift) * scale, (high - shift) * scale
             return (means - shift) * scale, squares * scale**2, np.minimum(*ends), np.maximum(*ends)
+        if self._whole is not None:
+            whole, genes, weights = self._whole
+            means, squares, low, high = (each[..., genes] * weights for each in whole._summary)
+            ends = np.minimum(low, high), np.maximum(low, high)
+            return np.ascontiguousarray(means), np.ascontiguousarray(squares * weights), *ends
         if self._plain:
             return algebra.summarise(
                 self._matrix.values, self._rows[: self.n], self.y, self.n_classes
@@ -389,6 +397,10 @@ class TrainingSet(Sharing):
         )
         if after is not None and after._begins(view):
             view._head = after
+        # Summarising most of the genes anew would copy them. A few are quicker to read again.
+        if 2 * view.n_genes > self.n_genes:
+            part = slice(None) if genes is None else genes
+            view._whole = self, part, 1.0 if weights is None else weights
         return view
 
     def _begins(self, longer: TrainingSet) -> bool:

@@ -166,6 +166,27 @@ def test_soft_weights_follow_the_analysis_of_variance():
     np.testing.assert_allclose(fitted.weights_**2, squares[fitted.genes_])
 
 
+def test_soft_leaves_out_only_the_faintest_twentieth_of_the_weight():
+    data = cohort(30, 6000)
+    squares = SoftWeights().fit(data.X, data.y).weights_ ** 2
+    assert 2500 < len(squares) < 5000
+    assert 0.95 <= squares.sum() / 6000 < 0.951
+    assert np.all(np.diff(squares) <= 0)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "selector", "metric", "least"),
+    [("survival", "cox-score", "c-index", 0.62), ("continuous", "correlation", "r2", 0.3)],
+)
+def test_each_outcome_has_a_default_and_a_ranking(outcome, selector, metric, least):
+    data = simulate.cohort(120, 300, outcome=outcome)
+    for given_ in ({}, {"selectors": {"name": selector, "genes": 25}}):
+        result = gemsdx.search(data, gemsdx.Study(design={"outer": 4}, **given_))
+        assert result.plan.metric.name == metric
+        assert result.metrics[metric] > least
+    assert len(result.model.genes) == 25
+
+
 @pytest.mark.parametrize("classifier", ["svm-ovr", "knn", "logistic"])
 def test_the_default_sections_serve_other_classifiers_on_raw_counts(classifier):
     data = simulate.cohort(60, 400, counts=True, effect=1.5, batches=2)
@@ -198,9 +219,8 @@ def test_khan_from_train_to_test():
     data = gemsdx.read(shared("cohorts/khan.tsv.gz"), target="class", folds="split")
     data = data.take(np.isin(data.y, data.y[data.folds == "train"]))
     table = gemsdx.search(data).predictions
-    # The twentieth, TEST-21, is a copy of a training sample.
-    assert len(table) == 19
-    assert (table["truth"] == table["prediction"]).sum() >= 18
+    assert len(table) == 20
+    assert (table["truth"] == table["prediction"]).sum() >= 19
 
 
 def test_the_presets_have_the_published_grids():

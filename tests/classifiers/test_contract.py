@@ -93,6 +93,12 @@ def test_a_classifier_that_keeps_a_sample_says_so(name):
         assert getattr(fitted, "holds_samples_", False) == keeps
 
 
+def test_a_network_with_a_unit_for_every_other_sample_gives_them_away():
+    train = TrainingSet.of(*awkward()["wide"])
+    step = ClassifierStep("nn", {"hidden": [5, 30]}, Shape(22, 40, 3))
+    assert [step.fit(train, place).holds_samples_ for place in range(2)] == [False, True]
+
+
 @each_classifier
 def test_onnx_equals_python(name):
     X, y, new = awkward()["wide"]

@@ -124,7 +124,7 @@ def _add_tiles(
     scale: Floats,
     gram: Floats,
     norms: Floats,
-    single: bool,
+    single: bool | np.bool_,
 ) -> None:
     """In `single` precision each cell of a block holds two genes, and `norms` mean nothing."""
     (m, n), genes = gram.shape, 2 * _GENES if single else _GENES
@@ -186,6 +186,7 @@ def add_several(
                 for j in range(grams.shape[2]):
                     grams[place, i, j] = grams[place - 1, i, j]
         some = columns[start:end]
+        # A literal False would have numba compile the callee a second time.
         _add_tiles(values, rows, some, shift, scale, grams[place], norms[place], np.bool_(False))
 
 

@@ -52,7 +52,7 @@ def log_softmax(logits: Array) -> Array:
 
 def products_for(train: TrainingSet, penalty: float) -> Matrix:
     """The Gram matrix: in single precision, if a ridge `penalty` will drown its rounding."""
-    return train.rough_gram if penalty >= 0.01 else train.gram
+    return train.rough_gram if penalty >= max(0.01, 4e-6 * train.n) else train.gram
 
 
 @brief

@@ -61,7 +61,7 @@ class ElasticNet(Classifier):
 
     def _held_out(self, train: TrainingSet, params: dict[str, Any]) -> Floats:
         path, weights = _solved(train, params)
-        used = weights.any(axis=0).nonzero()[0]
+        used = np.flatnonzero(weights.any(axis=0))
         return (weights[:, used] @ path.design.held_out[used]).T
 
     def learn(self, train: TrainingSet) -> None:

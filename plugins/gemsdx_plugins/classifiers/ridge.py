@@ -148,7 +148,8 @@ def _dual(
             rows[a, i] = free[i, a] if a < width else targets[i, a - width]
     cholesky.solve(system, rows)
     whole = cholesky.inverse_diagonal(system) if left_out else np.ones(n)
-    # Each row is a solution and, beside it, how much of each free term went into it.
+    # Gaussian elimination of the free terms. Each row is a solution and, beside it, how much of
+    # each free term has been taken out of it.
     solved, diagonal = np.zeros((width + k, n + width)), whole.copy()
     for a in range(width + k):
         for i in range(n):
@@ -171,7 +172,7 @@ def _dual(
 
 
 class _GeneSpace:
-    """The primal form, for when samples outnumber genes."""
+    """The primal form, for when samples well outnumber genes."""
 
     gamma = 0.0
 
@@ -216,7 +217,7 @@ def _fits(train: TrainingSet, grid: Grid) -> list[tuple[_SampleSpace | _GeneSpac
     kernels, least, left_out = grid.shared("needs", lambda: _needs(grid))
     split, spaces = apart(train), dict[str, _SampleSpace | _GeneSpace]()
     for kernel in kernels:
-        tall = kernel == "linear" and train.n > split.genes.n_genes
+        tall = kernel == "linear" and train.n > 1.5 * split.genes.n_genes
         spaces[kernel] = _GeneSpace(split) if tall else _SampleSpace(split, kernel, least)
     if train.target is None:
         level, targets = 0.0, np.where(train.y[:, None] == np.arange(train.n_classes), 1.0, -1.0)

@@ -1,4 +1,4 @@
-"""What sketches recognise, and what exporting costs. `python benchmarks/exports.py`"""
+"""What sketches recognise, which slips are named, and what exporting costs."""
 
 import time
 
@@ -13,6 +13,8 @@ from gemsdx_registry.runtime import formula, recognition
 from gemsdx_registry.runtime.prediction import LoadedModel
 
 COPIES = ["Exact", "Two decimals", "5% missing", "Noise of 0.1 SD", "Noise of 0.3 SD"]
+CAUSES = ["look like logarithms", "look linear", "far larger", "far smaller", "far outside"]
+SLIPS = ["log2", "Times 1,000", "Over 50", "Genes shuffled"]
 
 
 def recognised(data, genes, rng):
@@ -24,6 +26,26 @@ def recognised(data, genes, rng):
     gapped = np.where(rng.random(X.shape) < 0.05, np.nan, X)
     tables = [X, X.round(2), gapped, X + 0.1 * noise, X + 0.3 * noise, data.X[new]]
     return [recognition.recognise(stored, data.genes, each).found.mean() for each in tables]
+
+
+def slips_named(data, rng):
+    """For each way to spoil a linear table, the shares given its own cause and another."""
+    study = gemsdx.Study(task="build")
+    model = LoadedModel(export(gemsdx.search(data.take(slice(0, None, 2)), study, threads=1)))
+    X = data.X[1::2]
+    spoiled = {
+        "look like logarithms": np.log2(np.maximum(X, 0) + (X.min() <= 0)),
+        "far larger": X * 1000,
+        "far smaller": X / 50,
+        None: rng.permuted(X, axis=1),
+    }
+    shares = []
+    for cause, values in spoiled.items():
+        said = [row["message"] for row in model.rows(data.genes, values) if row["message"]]
+        named = [next((each for each in CAUSES if each in text), None) for text in said]
+        wrong = sum(each not in (cause, None) for each in named)
+        shares.append([len(said), named.count(cause) if cause else 0, wrong])
+    return np.array(shares) / len(X)
 
 
 def cpu_seconds(work):
@@ -52,5 +74,8 @@ if __name__ == "__main__":
         shares = np.mean([recognised(data, genes, rng) for data in cohorts], axis=0)
         rows.append([genes or "All", *(f"{share:.1%}" for share in shares)])
     print(table(["Genes", *COPIES, "New samples"], rows), end="\n\n")
+    shares = np.mean([slips_named(data, rng) for data in cohorts], axis=0)
+    rows = [[slip, *map("{:.1%}".format, each)] for slip, each in zip(SLIPS, shares, strict=True)]
+    print(table(["Slip", "Not called", "Named rightly", "Named wrongly"], rows), end="\n\n")
     header = ["Table", "Check before the search", "Export", "Sketch", "Formula", "File, MB"]
     print(table(header, [costs(*size) for size in [(90, 2000), (130, 9000)][: 1 if QUICK else 2]]))

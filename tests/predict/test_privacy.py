@@ -76,6 +76,7 @@ def test_no_training_sample_can_be_rebuilt_from_a_default_model():
     content = export(gemsdx.search(data, threads=1))
     assert not LoadedModel(content).holds_samples
     assert rebuilt_share(content, data).max() < 0.5
+    assert len(gene_vectors(content)) < len(data.X) / 2
     assert b"patient-" not in content
     extremes = np.concatenate([data.X[0], data.X.min(axis=0), data.X.max(axis=0)])
     assert not any(value.tobytes() in content for value in extremes)

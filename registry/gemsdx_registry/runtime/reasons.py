@@ -75,18 +75,21 @@ def _slip(graph: Graph, sample: Floats, novelty: float) -> str | None:
 
 
 def _misfit(graph: Graph, sample: Floats) -> float:
-    """How far a sample's genes are from their usual variation, level and order.
+    """How far a sample's genes are from their usual variation, sign, level and order.
 
     The level counts least, since a sample's depth changes it.
     """
     seen = np.flatnonzero(~np.isnan(sample))
     values, centre, variance = sample[seen], graph.centre[seen], np.mean(graph.spread[seen] ** 2)
-    level = np.log(np.mean(values**2) / (np.mean(centre**2) + variance))
+    power, usual = np.mean(values**2), np.mean(centre**2) + variance
+    level = np.log(power / usual)
+    # Logarithms of ratios are as large as the ratios, but half of them are negative.
+    balance = values.mean() / np.sqrt(power) - centre.mean() / np.sqrt(usual)
     variation = np.log(values.var() / (centre.var() + variance)) - level
     # A usual sample's correlation with the means, less this one's.
     covariance = np.mean((centre - centre.mean()) * values) / (centre.std() or 1)
     disorder = centre.std() / np.sqrt(centre.var() + variance) - covariance / values.std()
-    misfit = abs(variation) + abs(level) / 4 + 3 * np.maximum(disorder, 0)
+    misfit = abs(variation) + abs(balance) + abs(level) / 4 + 3 * np.maximum(disorder, 0)
     return float(np.nan_to_num(misfit, nan=np.inf))
 
 

@@ -31,8 +31,10 @@ def recognised(data, genes, rng):
 def slips_named(data, rng):
     """For each way to spoil a linear table, the shares given its own cause and another."""
     study = gemsdx.Study(task="build")
-    model = LoadedModel(export(gemsdx.search(data.take(slice(0, None, 2)), study, threads=1)))
-    X = data.X[1::2]
+    # Every third sample of each class is new.
+    new = np.concatenate([np.flatnonzero(data.codes == c)[2::3] for c in np.unique(data.codes)])
+    train, X = data.take(np.setdiff1d(np.arange(len(data.X)), new)), data.X[new]
+    model = LoadedModel(export(gemsdx.search(train, study, threads=1)))
     spoiled = {
         "look like logarithms": np.log2(np.maximum(X, 0) + (X.min() <= 0)),
         "far larger": X * 1000,

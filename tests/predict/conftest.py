@@ -10,7 +10,10 @@ from support import cohort
 def split():
     data = cohort(n=90, genes=60, effect=2.0)
     data = data.replace(genes=["SEPT2", "HLA-A", "1007_s_at", "ENSG00000141510.7", *data.genes[4:]])
-    return data.take(range(60)), data.take(range(60, 90))
+    parts = data.take(range(60)), data.take(range(60, 90))
+    for part in parts:
+        part.X.flags.writeable = False
+    return parts
 
 
 @pytest.fixture(scope="session")

@@ -24,7 +24,7 @@ from gemsdx_registry.onnx.agreement import ExportError
 from gemsdx_registry.onnx.export import export
 from gemsdx_registry.onnx.packaging import standalone_files
 from gemsdx_registry.onnx.preflight import check_exportable
-from gemsdx_registry.onnx.tracing import checked_graph, export_scores
+from gemsdx_registry.onnx.tracing import checked_graph
 from gemsdx_registry.runtime.explain import Explainer
 from gemsdx_registry.runtime.graph import open_session
 from gemsdx_registry.runtime.prediction import LoadedModel
@@ -89,7 +89,8 @@ def test_stock_estimators_give_their_own_scores(normalizer, classifier, classes)
     data = cohort(n=60, genes=20, classes=classes)
     fitted = pipeline.fit(gemsdx.Plan(data, study(classifier, normalizer)), np.arange(40), 0)
     X = data.X[:, fitted.inputs]
-    (scores,) = open_session(export_scores(fitted, X[:5])).run(None, {"values": X[40:]})
+    graph = checked_graph(lambda values: {"scores": fitted.scores(values)}, X[:5])
+    (scores,) = open_session(graph.SerializeToString()).run(None, {"values": X[40:]})
     np.testing.assert_allclose(scores, fitted.scores(X[40:]), atol=1e-4)
 
 

@@ -23,7 +23,7 @@ from support import cohort
 
 
 def frame(data):
-    return pd.DataFrame(data.X, index=data.samples, columns=data.genes)
+    return pd.DataFrame(data.X.copy(), index=data.samples, columns=data.genes)
 
 
 def built(data, **study):

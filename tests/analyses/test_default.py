@@ -17,7 +17,7 @@ from gemsdx import simulate
 from gemsdx_plugins.classifiers.ridge import Ridge, _fits
 from gemsdx_plugins.normalizers.adaptive import AutoLog, DampedZScore
 from gemsdx_plugins.selectors.soft import SoftWeights
-from gemsdx_registry.onnx.tracing import export_scores
+from gemsdx_registry.onnx.tracing import checked_graph
 from support import cohort, shared
 
 
@@ -212,15 +212,16 @@ def test_a_model_of_counts_exports_and_repeats_its_search_scores(kernel):
     result = gemsdx.search(data, study)
     new = data.X[45:][:, result.model.inputs]
     np.testing.assert_allclose(result.model.scores(new), result.outer[0].scores[0], atol=1e-7)
-    assert export_scores(result.model, new)
+    checked_graph(lambda values: {"scores": result.model.scores(values)}, new)
 
 
 def test_khan_from_train_to_test():
     data = gemsdx.read(shared("cohorts/khan.tsv.gz"), target="class", folds="split")
-    data = data.take(np.isin(data.y, data.y[data.folds == "train"]))
-    table = gemsdx.search(data).predictions
-    assert len(table) == 20
-    assert (table["truth"] == table["prediction"]).sum() >= 19
+    train = data.take(data.folds == "train").replace(folds=None)
+    test = data.take((data.folds == "test") & np.isin(data.y, train.y))
+    model = gemsdx.search(train, gemsdx.Study(task="build")).model
+    assert len(test.y) == 20
+    assert (model.predict(test.X[:, model.inputs]) == test.y).sum() >= 19
 
 
 def test_the_presets_have_the_published_grids():

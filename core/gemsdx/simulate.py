@@ -89,8 +89,8 @@ def cohort(
         age, spread = 0.5 * traits[-1] + rng.standard_normal((2, samples))
         stage = np.array(["I", "II", "III"])[np.digitize(spread, [-0.4, 0.7])]
         known["columns"] = {"age": np.round(60 + 9 * age), "stage": stage}
-    names = {"genes": _numbered("G", genes), "samples": _numbered("S", samples)}
-    return Dataset(values, outcome=outcome, **known | names)
+    known |= {"genes": _numbered("G", genes), "samples": _numbered("S", samples)}
+    return Dataset(values, outcome=outcome, **known)
 
 
 def labs(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from typing import TYPE_CHECKING, Any, Literal, get_origin
+from typing import TYPE_CHECKING, Any, Literal
 
 from fastapi import Form, UploadFile
 from pydantic import BaseModel, ConfigDict, Field, create_model
@@ -22,7 +22,7 @@ TABLES: Options = {
 }
 OPTIONS: Options = {**TABLES, **FLAGS, **SETTINGS, **EXTRAS}
 FILES = [name for name, (_, takes, _) in OPTIONS.items() if takes == "FILE"]
-LISTS = [name for name, (kind, _, _) in OPTIONS.items() if get_origin(kind) is list]
+LISTS = [name for name, (kind, _, _) in OPTIONS.items() if kind == list[str]]
 
 # A file, or the id of one that the server holds.
 Attachment = UploadFile | str

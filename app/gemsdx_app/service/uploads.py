@@ -121,9 +121,8 @@ def _waiting() -> Path:
 
 def hold(given: UploadFile | Sequence[UploadFile]) -> Upload:
     """Keep a file, or a folder's files, for later requests, which give its id in its place."""
-    _waiting().mkdir(0o700, parents=True, exist_ok=True)
-    one = isinstance(given, UploadFile)
-    upload = _file(given, _waiting()) if one else _folder(given, _waiting())
+    (root := _waiting()).mkdir(0o700, parents=True, exist_ok=True)
+    upload = _file(given, root) if isinstance(given, UploadFile) else _folder(given, root)
     upload.path.parent.with_suffix(_NAME).write_bytes(upload.name.encode())
     return upload
 

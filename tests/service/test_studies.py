@@ -27,6 +27,7 @@ def test_several_tables_are_cohorts_unless_they_are_pooled(server):
         for name, lab in zip("AB", labs, strict=True)
     ]
     assert server.post("plan", files=files, pool=True).json()["design"]["outer"] == 10
+    assert server.post("plan", files=[files[0]] * 2).json()["field"] == "file"
     queued = server.post("jobs", files=files, task="estimate", note="Two labs").json()
     assert (queued["data"], queued["samples"], queued["note"]) == ("A.tsv, B.tsv", 60, "Two labs")
     assert server.ended(queued["id"])["data"] == queued["data"]

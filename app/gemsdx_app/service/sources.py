@@ -70,6 +70,11 @@ class Source:
         """What a function such as `gemsdx.read` makes of the tables. It speaks of our paths."""
         given = self.only({*TABLES, *FLAGS}).given()
         paths = given.pop("file")
+        if len({Path(path).name for path in paths}) < len(paths):
+            raise GemsError(
+                "Two tables have one name, and cohorts and samples are named after their files. "
+                f"Rename one {setting('file')}, or send the folder that holds them."
+            )
         with self.naming():
             return reader(paths if len(paths) > 1 else paths[0], **given, **more)
 

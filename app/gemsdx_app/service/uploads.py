@@ -54,7 +54,8 @@ class Upload:
 
     def named(self, text: str) -> str:
         """The text, speaking of the upload as the client knows it."""
-        return text.replace(str(self.path), self.name).replace(self.path.name, self.name)
+        pieces = text.split(str(self.path))
+        return self.name.join(piece.replace(self.path.name, self.name) for piece in pieces)
 
     def digest(self) -> str:
         """The SHA-256 of the file, or of a folder's files one after another."""

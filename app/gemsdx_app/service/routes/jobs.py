@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, HTTPException, Query, Request
 
 from gemsdx import api
+from gemsdx.errors import GemsError, setting
 from gemsdx_app.service import jobs, uploads
 from gemsdx_app.service.forms import FORM, JobForm, SensitivityForm, StudyForm
 from gemsdx_app.service.orders import SEARCH, SENSITIVITY, Order
@@ -52,6 +53,8 @@ def _queued(request: Request, order: Order) -> dict[str, Any]:
     else:
         from gemsdx.analyses.sensitivity import suite
 
+        if plan.data.provenance.site:
+            raise GemsError(f"The sensitivity suite examines one lab. Leave out {setting('site')}.")
         suite.choose(plan.data, **order.suite)
     about = {
         "data.file": ", ".join(upload.name for upload in order.source.tables)[:1000],

@@ -66,7 +66,9 @@ def _predictions(run: runs.Run) -> list[dict[str, Any]]:
 def result(run: Finished) -> Any:
     """What the job found, as its command prints it with `--json`."""
     if run.tags[runs.KIND] == SENSITIVITY:
-        return json.loads(run.text("sensitivity.json")) | {"run_id": run.id}
+        from gemsdx_registry import analyses
+
+        return json.loads(run.text(analyses.SENSITIVITY)) | {"run_id": run.id}
     return {
         **run.summary,
         "run_id": run.id,
@@ -78,7 +80,11 @@ def result(run: Finished) -> Any:
 @router.get("/jobs/{id}/report")
 def report(run: Finished) -> Response:
     """The run's report, as HTML."""
-    return _page(run, "sensitivity.html" if run.tags[runs.KIND] == SENSITIVITY else record.REPORT)
+    if run.tags[runs.KIND] == SENSITIVITY:
+        from gemsdx_registry import analyses
+
+        return _page(run, analyses.SENSITIVITY_PAGE)
+    return _page(run, record.REPORT)
 
 
 @router.get("/jobs/{id}/study.toml")

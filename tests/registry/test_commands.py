@@ -49,7 +49,7 @@ def test_a_dry_run_counts_and_stores_nothing(files, gems, tmp_path, monkeypatch)
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--outer many", "design.outer"),
+        ("--outer many", "--outer must be"),
         ("--task all", "'build', 'estimate' or 'both'"),
         ("--metric acuracy", "Did you mean 'accuracy'"),
         ("--study nothing.toml", "no study file or preset"),

@@ -115,4 +115,6 @@ class Provenance:
             gene_map=tuple(rename(m) if isinstance(m, str) else m for m in self.options.gene_map),
         )
         tables = tuple(table.renamed(rename) for table in self.tables)
-        return replace(self, path=self.path and rename(self.path), options=options, tables=tables)
+        site = self.site and self.site._replace(path=self.site.path and rename(self.site.path))
+        path = self.path and rename(self.path)
+        return replace(self, path=path, options=options, tables=tables, site=site)

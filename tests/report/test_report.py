@@ -233,15 +233,15 @@ def test_a_model_that_holds_its_samples_says_so(result):
         assert "holds its training samples" not in text(result)
 
 
-def test_a_short_formula_is_in_the_report_and_on_the_card(result):
-    def formula(genes):
-        weights = {"A": {f"g{i}": 0.25 + i for i in range(genes)}, "B": {"g0": -1.5}}
-        return {"weights": weights, "intercept": {"A": 3, "B": -3}, "description": ["Add them."]}
-
-    shown = sections(render(result, formula=formula(2)))["formula"]
-    assert shown.endswith("Add them. Term A B (intercept) 3 -3 g0 0.25 -1.5 g1 1.25 0")
-    assert "| g0 | 0.25 | -1.5 |" in model_card(result, formula=formula(2))
-    assert "Formula" not in model_card(result, formula=formula(51))
+def test_a_formula_is_in_the_report_and_on_the_card(result):
+    formula = {
+        "weights": {"A": {"g0": 0.25, "g1": 1.25}, "B": {"g0": -1.5}},
+        "intercept": {"A": 3, "B": -3},
+        "description": ["Add them."],
+    }
+    shown = sections(render(result, formula=formula))["formula"]
+    assert shown.endswith("Add them. The weights Term A B (intercept) 3 -3 g0 0.25 -1.5 g1 1.25 0")
+    assert "| g0 | 0.25 | -1.5 |" in model_card(result, formula=formula)
 
 
 def test_a_stored_report_names_its_run_and_its_note():

@@ -24,7 +24,7 @@ def model_card(result: Findings, name: str | None = None, formula: Formula | Non
     name : str, optional
         The model's name.
     formula : dict, optional
-        The model's formula, which is shown if it has few genes.
+        A linear model's formula, as the registry gives it.
 
     Examples
     --------
@@ -43,7 +43,8 @@ def model_card(result: Findings, name: str | None = None, formula: Formula | Non
     }
     parts = [f"# Model card: {markdown.inline(methods.name_of(result, name))}\n"]
     parts += [markdown.section(heading, items) for heading, items in sections.items()]
-    if formula and (shown := tabulated(formula)):
+    if formula:
+        shown = tabulated(formula)
         rows = ([term, *(f"{weight:.6g}" for weight in weights)] for term, *weights in shown.rows)
         parts += [markdown.section("Formula", shown.steps), markdown.table(shown.header, rows)]
     return "".join(parts)

@@ -36,9 +36,10 @@ def paper_contents(
     panel = result.panel if result.assessment.better_than_chance else None
     enrichment = enrichment_of(result, paths) if paths else None
     tables = dict(_tables(result, panel, enrichment))
-    if formula and (shown := tabulated(formula)):
+    if formula:
+        shown = tabulated(formula)
         tables["Formula"] = [shown.header, *shown.rows, *([step] for step in shown.steps)]
-    answers = {item: " ".join(text) for item, text in _answers(result, "Formula" in tables)}
+    answers = {item: " ".join(text) for item, text in _answers(result, bool(formula))}
     worded = result.assessment, result.cohorts, panel
     return {
         "title": methods.name_of(result, name),

@@ -45,7 +45,7 @@ def render(
     outputs : dict, optional
         File names to list, with what each holds.
     formula : dict, optional
-        The model's formula, which is shown if it has few genes.
+        A linear model's formula, as the registry gives it.
 
     Examples
     --------

@@ -7,8 +7,6 @@ from typing import Any, NamedTuple
 
 # As the registry works it out from a model's file.
 Formula = Mapping[str, Any]
-# A longer formula is for a spreadsheet, and not for a page.
-MOST_TERMS = 50
 
 
 class Tabulated(NamedTuple):
@@ -19,12 +17,10 @@ class Tabulated(NamedTuple):
     rows: list[list[Any]]
 
 
-def tabulated(formula: Formula) -> Tabulated | None:
-    """None if it has too many terms to show."""
+def tabulated(formula: Formula) -> Tabulated:
+    """With the intercept first."""
     weights = formula["weights"]
     terms = list(dict.fromkeys(term for own in weights.values() for term in own))
-    if len(terms) > MOST_TERMS:
-        return None
     rows = [[term, *(own.get(term, 0.0) for own in weights.values())] for term in terms]
     intercepts = ["(intercept)", *(formula["intercept"][output] for output in weights)]
     return Tabulated(formula["description"], ["Term", *weights], [intercepts, *rows])

@@ -124,10 +124,19 @@ def test_a_patient_of_two_cohorts_is_not_trained_on_where_either_is_tested():
     assert [len(fold.train) for fold in plan.layout.folds] == [39, 39, 40]
 
 
-@pytest.mark.parametrize("parts", [["a", "b", "c"], ["train", "test", "train"]])
-def test_a_copy_in_another_given_fold_leaves_training(parts):
+def with_a_copy(parts):
     data = cohort(n=60)
     data.X[1] = data.X[0] + 0.001
-    plan = Plan(gemsdx.Dataset(data.X, np.append(data.y[[0, 0]], data.y[2:]), folds=parts * 20))
+    return gemsdx.Dataset(data.X, np.append(data.y[[0, 0]], data.y[2:]), folds=parts * 20)
+
+
+def test_a_copy_in_another_given_fold_leaves_training():
+    plan = Plan(with_a_copy(["a", "b", "c"]))
     assert any(1 in test for _, test in plan.splits)
     assert not any(0 in train for train, test in plan.splits if 1 in test)
+
+
+def test_a_split_keeps_its_training_samples_and_tests_no_copy_of_them():
+    result = gemsdx.search(with_a_copy(["train", "test", "train"]))
+    assert (len(result.model.rows), len(result.predictions)) == (40, 19)
+    assert result.warnings == ["Left out of the test, as copies of training samples: sample2."]

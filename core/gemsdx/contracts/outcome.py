@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from gemsdx.arrays import Bools, Floats, Ints, Labels
-
-if TYPE_CHECKING:  # Finding a reader imports this module, and must not import numba.
+if TYPE_CHECKING:  # The command line's help imports this module, and must not wait for NumPy.
+    from gemsdx.arrays import Bools, Floats, Ints, Labels
     from gemsdx.contracts.predictions import Predictions
     from gemsdx.data.dataset import Dataset
 

@@ -64,8 +64,14 @@ def lay_out(data: Dataset, study: Study, pairings: int, check: Callable[[Ints], 
     nest = design.outer in (design.inner + 1, "cohort")
     given = _given_folds(data, design)
     if data.folds is not None and given is not None and (tested := _test_part(given)) is not None:
-        test = everyone[tested]
-        train = everyone[~np.isin(data.patients, data.patients[test])]
+        # As in an external validation, the model keeps its samples and the test loses their copies.
+        train = everyone[~tested]
+        test = everyone[~np.isin(data.patients, data.patients[train])]
+        if not len(test):
+            raise GemsError(
+                "Every test sample is a copy of a training sample, so nothing is left to test. "
+                f"Correct {setting('folds')}, or leave it out."
+            )
         check(train)
         fold = Fold(0, 0, train, test, _inner_folds(_seen_from(data, train), study, train, paired))
         design = design.model_copy(update={"repeats": 1})

@@ -13,6 +13,7 @@ from gemsdx.engine.choice import Choice, Tested, ranked, working
 from gemsdx.engine.estimate import Estimate
 from gemsdx.engine.model import Model
 from gemsdx.engine.plan import Plan, label
+from gemsdx.errors import listed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,6 +35,14 @@ class Search(Estimate):
         self.study, self.final, self.model = plan.study, final, model
         self.notes: list[str] = []
         self.warnings = [f"{text} ({_times(n)})" for text, n in sorted(warnings.items())]
+        if len(plan.layout.folds) == 1:
+            [split] = plan.layout.folds
+            rows = np.setdiff1d(np.arange(len(self.data.X)), np.append(split.train, split.test))
+            if len(rows):
+                names = listed(self.data.samples[row] for row in rows)
+                self.warnings.append(
+                    f"Left out of the test, as copies of training samples: {names}."
+                )
         self.failures = [f"{text} ({_times(n)})" for text, n in failures.items()]
         if not failures and (lost := int(np.isnan(final.inner_scores).sum())):
             self.failures = [f"{lost} of the configurations gave scores that are not finite."]

@@ -13,7 +13,7 @@ from gemsdx.api import Request
 from gemsdx.errors import GemsError
 from gemsdx_registry.tracking import record
 
-# A longer formula is not shown, and working one out takes time for each gene.
+# Unless it is a panel's, a longer formula is left out: working it out takes time for each gene.
 _FORMULA_GENES = 50
 
 _CONTENTS = {
@@ -68,7 +68,9 @@ def add(files: record.Files, result: Findings, request: Request) -> list[str]:
 
 
 def _formula(result: Findings, model: bytes | None) -> dict[str, Any] | None:
-    if model is not None and result.model and len(result.model.genes) <= _FORMULA_GENES:
+    if model is None or result.model is None:
+        return None
+    if result.study.panel or len(result.model.genes) <= _FORMULA_GENES:
         from gemsdx_registry.runtime import formula
         from gemsdx_registry.runtime.prediction import LoadedModel
 

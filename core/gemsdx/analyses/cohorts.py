@@ -71,7 +71,13 @@ def compare_cohorts(search: Search, assessment: Assessment, executor: Executor) 
         study = search.study.replace(task="estimate", design={"outer": _WITHIN_FOLDS})
         ordinary = carry_out(Plan(data, study), executor)
         within = intervals(ordinary, np.ones(len(names), bool), True)
-    sentences = [*_compared(kind, metric, each, within), *_lone_classes(search, kind, names)]
+    sentences = _compared(kind, metric, each, within)
+    if within and len(each) == 2:
+        sentences.append(
+            f"Each {kind} was tested by a model of the other alone, to which any new {kind} may be "
+            "unfamiliar. The final model knows both, and should call more."
+        )
+    sentences += _lone_classes(search, kind, names)
     return Cohorts(kind, metric.name, each, within, sentences)
 
 

@@ -33,7 +33,7 @@ from gemsdx.errors import GemsError, listed, setting
 from gemsdx.outcomes import rule_from_data
 from gemsdx.trust.calling import Caller, Rule
 from gemsdx.trust.limits import Limits
-from gemsdx.trust.novelty import Reference
+from gemsdx.trust.novelty import LEVEL, PROFILE, SHAPE, Reference
 
 # With fewer patients a gene's spread is unknown, and its mean says too much about each of them.
 FEWEST_PATIENTS = 5
@@ -151,12 +151,7 @@ def adapt(parent: Parent, lab: Dataset, clinical: Floats, mix: Floats | None = N
     if parent.clinical:
         reference = _with_clinical(reference, parent.clinical, clinical)
     caller = Caller(model, reference, rule, memory.settings)
-    # Each sample helped to place the lab's mean, and a new one lies that much farther from it.
-    farther = (values - means) * (np.sqrt((len(values) + 1) / (len(values) - 1)) - 1)
-    measures = caller.evidence(np.hstack([values + farther, clinical])).measures
-    limits = Limits.of(measures, patients, scale_free=bool(correction.level.any()))
-    # The probabilities already allow for the lab's noise, so an odd sample needs no wider lead.
-    limits = replace(limits, typical=1.0)
+    limits = _limits(caller, values, clinical, patients)
     summary |= {
         "samples": len(values),
         "diagnosed": int(diagnosed.sum()),
@@ -357,6 +352,20 @@ def _reference(model: Model, training: Signature, values: Floats, members: Float
         logs = scale.apply(values).mean(axis=0) + apart / correction.gain
         profiles = scale.at_depth_of(model.fill).undo(logs)
     return Reference.from_moments(features.mean(axis=0) + apart, training.spread, profiles)
+
+
+def _limits(caller: Caller, values: Floats, clinical: Floats, patients: Ints) -> Limits:
+    """The lab's limits of the familiar, on the distance from its classes once corrected.
+
+    That shows a change of scale or platform too, and the measures of raw values are erratic on
+    ratios. The probabilities allow for the lab's noise, so an odd sample needs no wider lead.
+    """
+    # Each sample helped to place the lab's mean, and a new one lies that much farther from it.
+    farther = (values - caller.model.fill) * (np.sqrt((len(values) + 1) / (len(values) - 1)) - 1)
+    limits = Limits.of(caller.evidence(np.hstack([values + farther, clinical])).measures, patients)
+    unlimited = np.isin(np.arange(len(limits.usual)), [LEVEL, SHAPE, PROFILE])
+    above, below = (np.where(unlimited, 1e30, each) for each in (limits.above, limits.below))
+    return replace(limits, above=above, below=below, typical=1.0)
 
 
 def _with_clinical(reference: Reference, columns: list[Column], values: Floats) -> Reference:

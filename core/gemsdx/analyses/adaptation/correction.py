@@ -115,9 +115,14 @@ class Logarithm:
         counts = known.min() >= 0 and np.array_equal(known, known.round())
         if np.quantile(known, 1 if counts else 0.95) <= _LARGEST_LOG:
             return cls(0.0, False)
-        sizes = np.abs(np.nan_to_num(values))
-        typical = (sizes / _depth(sizes) if sized else sizes).mean(axis=0)
-        return cls(float(np.median(typical[typical > 0])) / 8, sized)
+        values = np.nan_to_num(values)
+        values = values / _depth(values) if sized else values
+        typical = np.abs(values).mean(axis=0)
+        knee = np.median(typical[typical > 0]) / 8
+        # Old arrays' negative values show how large their noise is, which must stay below the knee.
+        if np.mean(values < 0) > 0.05:
+            knee = max(knee, -5 * np.median(values[values < 0]))
+        return cls(float(knee), sized)
 
     def apply(self, X: Array) -> Array:
         """The logarithms of complete samples."""

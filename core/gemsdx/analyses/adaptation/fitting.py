@@ -42,7 +42,7 @@ _LEAST_SIGNAL = 1 / 3
 # Undiagnosed samples cannot settle the mix if they may well be nearly all of one class.
 _NEARLY_ALL, _MAY_WELL = 0.85, 0.33
 # Nor can they if their farthest classes seem fewer deviations apart than this.
-_LEAST_GAP = 1.6
+_LEAST_GAP = 1.5
 # Among more genes, turning some to fit guessed diagnoses would only confirm the guess.
 _PANEL = 50
 # A class is plausible from this many times 1 - coverage. Most calls are far surer than the cutoff.

@@ -182,9 +182,12 @@ class Correction:
         expected = np.sqrt(training.units**2 + between)
         found = values.std(axis=0, ddof=1) if n > 1 else expected
         varying = found > 1e-9 * np.abs(values).max()
-        usual = float(np.median(expected[varying] / found[varying])) if varying.any() else 1.0
-        squares = (n - 1) * (usual * found / expected) ** 2 + _PRIOR_SAMPLES
-        gain = signs * usual * (squares / (n - 1 + _PRIOR_SAMPLES)) ** -0.25
+        # The spread of a linear value follows its level, and is no guide to that of its logarithm.
+        linear = np.quantile(np.abs(training.middle), 0.95) > _LARGEST_LOG
+        usual = expected / training.units if linear else expected
+        usual = usual * (np.median(found[varying] / usual[varying]) if varying.any() else 1.0)
+        squares = ((n - 1) * (found / usual) ** 2 + _PRIOR_SAMPLES) / (n - 1 + _PRIOR_SAMPLES)
+        gain = signs * expected / usual * squares**-0.25
         return cls(level, gain, training.middle + mean - gain * values.mean(axis=0))
 
     def apply(self, X: Array) -> Array:

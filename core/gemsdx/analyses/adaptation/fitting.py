@@ -40,8 +40,8 @@ FEWEST_PATIENTS = 5
 # The share of the model's signal that the lab's genes must carry.
 _LEAST_SIGNAL = 1 / 3
 # Undiagnosed samples cannot settle the mix if they may well be nearly all of one class.
-_NEARLY_ALL, _MAY_WELL = 0.85, 0.33
-# Nor can they if their farthest classes seem fewer deviations apart than this.
+_NEARLY_ALL, _MAY_WELL = 0.85, 0.3
+# Half that chance is too much, if their farthest classes seem fewer deviations apart than this.
 _LEAST_GAP = 1.5
 # Among more genes, turning some to fit guessed diagnoses would only confirm the guess.
 _PANEL = 50
@@ -300,7 +300,8 @@ def _mix_if_unsettled(mixture: Mixture, diagnosed: Floats, parent: Parent) -> Fl
     # Two classes' leads over each other, in log odds, add up to their squared distance.
     leads = np.diag(mixture.centres)[:, None] - mixture.centres
     one_lump = np.sqrt(np.max(leads + leads.T)) < min(_LEAST_GAP, 0.6 * trained)
-    if not one_lump and np.mean(mixture.mixes.max(axis=1) > _NEARLY_ALL) <= _MAY_WELL:
+    chance = np.mean(mixture.mixes.max(axis=1) > _NEARLY_ALL)
+    if chance <= (_MAY_WELL / 2 if one_lump else _MAY_WELL):
         return None
     # So many place the lab to within a sixth of the way between its farthest classes.
     needed = int(np.clip(math.ceil((6 / max(trained, 1e-3)) ** 2), 4, 20))

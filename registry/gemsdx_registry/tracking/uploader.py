@@ -95,7 +95,8 @@ def _answer(process: subprocess.Popen[bytes]) -> Any:
 def _serve(requests: IO[bytes], answers: IO[bytes]) -> None:
     with suppress(workspace.Unavailable):  # It may be back by the time that it is needed.
         workspace.client()
-        importlib.import_module("mlflow.pyfunc")
+    for module in ("mlflow.pyfunc", "gemsdx.report.page", "gemsdx_registry.onnx.packaging"):
+        importlib.import_module(module)
     while True:
         kind, *arguments = pickle.load(requests)
         answer: object = None

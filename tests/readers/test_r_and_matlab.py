@@ -18,7 +18,7 @@ GENES, SAMPLES = ["TP53", "MYC", "EGFR"], ["P1", "P2", "P3", "P4"]
 
 
 @pytest.mark.parametrize(
-    "name", ["eset.rds", "dds.rda", "frames.RData", "xy.rds", "sparse.rds", "rows.rds"]
+    "name", ["eset.rds", "dds.rda", "old.rda", "frames.RData", "xy.rds", "sparse.rds", "rows.rds"]
 )
 def test_what_r_saves(name):
     data = gemsdx.read(R / name, expected_genes=GENES)

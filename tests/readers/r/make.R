@@ -42,3 +42,15 @@ saveRDS(about, "sheet.rds")
 saveRDS(function(a) a, "function.rds")
 setClass("Seurat", representation(assays = "list"))
 saveRDS(new("Seurat"), "seurat.rds")
+
+# Until 2019, the assays were in a reference object. A workspace may hold anything beside them.
+setClass("ShallowSimpleListAssays", representation(.xData = "environment"))
+fields <- new.env()
+fields$`.->data` <- new("SimpleList", listData = list(unname(x)))
+delayedAssign("later", 1 + 1, assign.env = fields)
+old <- dds
+old@assays <- new("ShallowSimpleListAssays", .xData = fields)
+inner <- compiler::cmpfun(function(a) a + 1)
+outer <- compiler::cmpfun(eval(bquote(function(b) .(inner)(b) * identity(.(inner)))))
+others <- list(outer, as.raw(1:3), .BaseNamespaceEnv, as.environment("package:stats"))
+suppressWarnings(save(others, old, file = "old.rda", compress = "xz"))

@@ -6,7 +6,6 @@ object is converted here when it is asked for.
 
 from __future__ import annotations
 
-import warnings
 from functools import cached_property
 from typing import Any
 
@@ -21,12 +20,10 @@ _LATIN1 = 1 << 2
 
 
 def parse(file: DataFile) -> RObject:
-    from rdata.parser import parse_data
+    from gemsdx.readers.formats import rparser
 
-    with open_bytes(file.path) as content, warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about parts that are not read
-        extension = ".rda" if file.start.startswith(b"RD") else ".rds"
-        return RObject(parse_data(content.read(), extension=extension).object)
+    with open_bytes(file.path) as content:
+        return RObject(rparser.parse(content.read()))
 
 
 class RObject:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
-from typing import TYPE_CHECKING
 
 import ndonnx as ndx
 import numpy as np
@@ -24,16 +23,7 @@ from gemsdx_registry.onnx.traced import Traced
 from gemsdx_registry.runtime.graph import INPUT, open_session
 from gemsdx_registry.runtime.parts import nodes_within
 
-if TYPE_CHECKING:
-    from gemsdx.engine.model import Model
-
 stock.call.register(Traced, traced_call)
-
-
-def export_scores(model: Model, X: Floats) -> bytes:
-    """A bare model's `scores` as ONNX, checked on the samples `X` of the model's genes."""
-    graph = checked_graph(lambda values: {"scores": model.scores(values)}, X)
-    return bytes(graph.SerializeToString())
 
 
 def checked_graph(

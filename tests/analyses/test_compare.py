@@ -128,12 +128,13 @@ def test_searches_are_compared_by_every_metric_of_their_outcome(outcome):
     assert gemsdx.compare(results, same_samples=True).metric == results[0].study.metric
 
 
-def test_a_strangers_metric_compares_like_ours():
+def test_a_strangers_metric_compares_like_ours_at_an_operating_point():
     def share(predictions):
         return (predictions.predicted == predictions.truth).mean(axis=1)
 
     with offered("metrics", share):
-        results = [search(cohort(effect=0.8), classifiers=["svm-ovr", "knn"])]
+        data, threshold = cohort(classes=2, effect=0.8), {"positive": "type1", "sensitivity": 0.9}
+        results = [search(data, classifiers=name, **threshold) for name in ("ridge", "knn")]
         theirs, ours = (gemsdx.compare(results, metric=m, permutations=500) for m in ("it", None))
     assert theirs.tests.to_numpy() == pytest.approx(ours.tests.to_numpy(), nan_ok=True)
 
@@ -215,7 +216,7 @@ def test_runs_on_other_samples_are_refused():
             with pytest.raises(gemsdx.GemsError, match=cause):
                 gemsdx.compare([whole, search(other, **study)])
     with pytest.raises(gemsdx.GemsError, match="One method"):
-        gemsdx.compare([whole])
+        gemsdx.compare(whole)
 
 
 def test_a_cohort_and_its_subset_are_not_two_datasets():

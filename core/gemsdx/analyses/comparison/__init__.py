@@ -80,7 +80,7 @@ class Comparison:
 
 
 def compare(
-    results: Sequence[Search | TestedMethod],
+    results: Sequence[Search | TestedMethod] | Search,
     *,
     metric: str | None = None,
     permutations: int = 10_000,
@@ -91,7 +91,7 @@ def compare(
 
     Parameters
     ----------
-    results : list of Result
+    results : Result or list of Result
         One with several classifiers contributes each. Every dataset needs every method.
     metric : str, optional
         Any installed metric with one value. By default, the default study's for the outcome.
@@ -118,7 +118,8 @@ def compare(
     """
     if not 1 <= permutations <= MAX_PERMUTATIONS:
         raise GemsError(f"Ask for 1 to {MAX_PERMUTATIONS:,} with {setting('permutations')}.")
-    tested = [each for number, run in enumerate(results, 1) for each in _methods_of(run, number)]
+    runs = [results] if isinstance(results, Search) else results
+    tested = [each for number, run in enumerate(runs, 1) for each in _methods_of(run, number)]
     datasets = arrange(tested, same_samples)
     judge = _metric(metric, tested)
     sign, methods = 1 if judge.greater_is_better else -1, list(next(iter(datasets.values())))

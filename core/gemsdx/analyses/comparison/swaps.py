@@ -52,14 +52,20 @@ def _by_counts(metric: Metric, one: TestedMethod, two: TestedMethod) -> Lead:
 
 def _by_scores(metric: Metric, one: TestedMethod, two: TestedMethod) -> Lead:
     truth, events = one.column("truth"), one.column("events")
-    horizons = np.array(one.stored.get("horizons", ()), float)
+    horizons, width = (
+        np.array(one.stored.get("horizons", ()), float),
+        len(one.stored["classes"]) or 1,
+    )
 
-    def value(scores: Floats, repeat: Repeat) -> Floats:
+    def value(answers: Floats, repeat: Repeat) -> Floats:
+        scores, rest = answers[..., :width], answers[..., width:]
         known = truth[repeat.rows], repeat.fold, repeat.rows
-        if events is None:
-            return metric.function(Predictions(scores, *known, np.ones(scores.shape[:2])))
-        risks = Prognoses(scores[..., :1], *known, events=events[repeat.rows], horizons=horizons)
-        return metric.function(risks.stating(scores[..., 1:]))
+        if events is not None:
+            risks = Prognoses(scores, *known, events=events[repeat.rows], horizons=horizons)
+            return metric.function(risks.stating(rest))
+        # These offsets give the run's own predictions, whatever its operating point.
+        offsets = np.where(rest == np.arange(width), 0, -np.inf) if rest.size else None
+        return metric.function(Predictions(scores, *known, np.ones(scores.shape[:2]), offsets))
 
     if not np.array_equal(horizons, two.stored.get("horizons", ())):
         raise GemsError(
@@ -82,12 +88,11 @@ def _by_scores(metric: Metric, one: TestedMethod, two: TestedMethod) -> Lead:
             f"folds. Run them on one table with one {setting('seed')} and design, or choose "
             f"another {setting('metric')}."
         )
-    width = len(one.stored["classes"]) or 1
-    scores = [[_comparable(each, metric, width) for each in pair] for pair in common]
+    answers = [[_answers(each, metric, width) for each in pair] for pair in common]
 
     def of(swapped: Bools) -> Floats:
         leads = []
-        for (repeat, _), (a, b) in zip(common, scores, strict=True):
+        for (repeat, _), (a, b) in zip(common, answers, strict=True):
             marks = swapped[:, repeat.rows, None]
             leads.append(
                 value(np.where(marks, b, a), repeat) - value(np.where(marks, a, b), repeat)
@@ -105,10 +110,14 @@ def _same_folds(one: Repeat, two: Repeat) -> bool:
     return len(pairs) == len(set(one.fold.tolist())) == len(set(two.fold.tolist()))
 
 
-def _comparable(repeat: Repeat, metric: Metric, width: int) -> Floats:
-    """Scores that only rank have no common scale, so each fold's are standardized."""
-    assert repeat.scores is not None
-    scores = repeat.scores.copy()
+def _answers(repeat: Repeat, metric: Metric, width: int) -> Floats:
+    """All that is exchanged of each sample: its scores, and then any predicted class.
+
+    Scores that only rank have no common scale, so each fold's are standardized.
+    """
+    scores = np.column_stack(
+        [part for part in (repeat.scores, repeat.predicted) if part is not None]
+    )
     if not metric.within_fold:
         return scores
     for fold in np.unique(repeat.fold):

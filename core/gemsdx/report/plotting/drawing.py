@@ -229,7 +229,7 @@ def _confusion(chart: charts.Confusion) -> Axes:
     axes.text((9 - left) / cell, k / 2, "True class", weight="bold", **middle | _UPWARD)
     above: dict[str, Any] = middle | _UPWARD | {"ha": "left"} if turned else {"ha": "center"}
     for place, name in enumerate(names):
-        axes.text(-7 / cell, place + 0.5, name, **middle | {"ha": "right"})
+        axes.text(-7 / cell, place + 0.5, name, ha="right", va="center_baseline")
         axes.text(place + 0.5, -7 / cell, name, **above)
     size = min(18, cell / 2.2, 1.7 * cell / len(str(counts.max())))
     for true, said in np.argwhere(counts).tolist():

@@ -24,7 +24,7 @@ from gemsdx.trust.calling import SETTINGS, STATUSES, Rule
 from gemsdx.trust.checks import Check, Confounder
 from gemsdx.trust.covariates import Added, Regression, added_value
 from gemsdx.trust.fitting import Genes, outer_calls
-from gemsdx.trust.intervals import CROSSED, Interval, Resampler, digits, mean_value
+from gemsdx.trust.intervals import Interval, Resampler, digits, mean_value
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -308,8 +308,8 @@ class Assessment:
             lines.append("The 95% intervals resampled patients, each with all of their samples.")
         if self.search is not None and len(self.search.folds) > 1:
             lines.append(
-                f"Their variance was multiplied by {CROSSED:g}, because in cross-validation "
-                "patients train each other's models."
+                f"Their variance was multiplied by {self.resampling.crossed_inflation:g}, because "
+                "in cross-validation patients train each other's models."
             )
         lines += self._methods()
         lines.append(

@@ -14,9 +14,6 @@ from gemsdx.contracts.predictions import Predictions
 
 TAIL = 0.025
 _DRAWS = 2000
-# Patients who train each other's models err together, which adds to the variance. Without this
-# factor, simulated 95% intervals cover only 90%.
-CROSSED = 1.5
 # More patients than this are resampled in bundles, which bounds the memory that the draws take.
 _UNITS = 5000
 _JACKKNIFE_GROUPS = 30
@@ -56,6 +53,10 @@ class Resampler:
     set, that is exactly the interval of Clopper and Pearson.
     """
 
+    # Patients who train each other's models err together, which adds to the variance. Without this
+    # factor, simulated 95% intervals cover only 90%.
+    crossed_inflation = 1.5
+
     def __init__(self, patients: Ints, rows: Ints, seed: int, crossed: bool = True) -> None:
         """`patients` numbers the dataset's samples, and `rows` are those that were tested.
 
@@ -65,7 +66,7 @@ class Resampler:
         self.count, self._patient = min(len(names), _UNITS), np.zeros(len(patients), np.intp)
         self._patient[rows] = places % _UNITS
         rng = np.random.default_rng(seed)
-        self._inflation = CROSSED if crossed else 1.0
+        self._inflation = self.crossed_inflation if crossed else 1.0
         self._weights = rng.standard_gamma(1 / self._inflation, (_DRAWS, self.count), np.float32)
         self._weights *= self._inflation
         self._extra = rng.standard_exponential(_DRAWS)

@@ -14,7 +14,7 @@ from gemsdx.engine.plan import Plan
 from gemsdx.outcomes.continuous.calling import ContinuousRule, Estimates
 from gemsdx.trust.assessment import Assessment, one_fold
 from gemsdx.trust.covariates import Regression
-from gemsdx.trust.intervals import Interval, digits
+from gemsdx.trust.intervals import Interval, Resampler, digits
 
 
 def _regress(plan: Plan, rows: Ints, terms: Floats) -> Floats:
@@ -25,10 +25,17 @@ def _regress(plan: Plan, rows: Ints, terms: Floats) -> Floats:
     return np.asarray(fitted.predict(terms)[:, None])
 
 
+class ContinuousResampler(Resampler):
+    """A number's errors depend more on who else was in training than a diagnosis's do."""
+
+    crossed_inflation = 2.0
+
+
 class ContinuousAssessment(Assessment):
     """Observed against predicted is `truth` against `outer.prediction`."""
 
     rule, answers, regression = ContinuousRule, Estimates, Regression("linear regression", _regress)
+    resampling = ContinuousResampler
 
     @classmethod
     def _predictions(

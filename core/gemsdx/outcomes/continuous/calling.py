@@ -46,7 +46,10 @@ class ContinuousRule(Rule):
         predicted, coverage = held_out.scores[0, :, 0], plan.study.coverage
         errors, patients = np.abs(predicted - held_out.truth), plan.data.patients[held_out.rows]
         blind = float(ndtri((1 + coverage) / 2) * predicted.std())
-        return cls(limits, upper_bound(errors, patients, coverage), blind)
+        # These errors chose the configuration, and came from balanced folds, so they run a little
+        # small. One more patient makes up for that.
+        share = coverage + 1 / (len(np.unique(patients)) + 1)
+        return cls(limits, upper_bound(errors, patients, share), blind)
 
     def call(self, evidence: Evidence) -> Estimates:
         xp, value = evidence.scores.__array_namespace__(), evidence.scores[:, 0]

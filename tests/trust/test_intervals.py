@@ -69,8 +69,9 @@ def test_rci_of_guesses_is_not_shown_as_above_zero():
 
 
 def test_intervals_cover_chance_on_noise():
+    study = gemsdx.Study(design={"outer": 5})
     found = [
-        gemsdx.search(cohort(40, 30, 2, 0, seed), threads=1).assessment.intervals["accuracy"]
+        gemsdx.search(cohort(40, 30, 2, 0, seed), study, threads=1).assessment.intervals["accuracy"]
         for seed in range(60)
     ]
     assert np.mean([low <= 0.5 <= high for _, low, high in found]) >= 0.9

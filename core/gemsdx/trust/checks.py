@@ -78,8 +78,8 @@ def copies(data: Dataset) -> Iterator[Check]:
         names = [[data.samples[i] for i in each] for each in found]
         finding = (
             f"{sum(map(len, found)):,} samples are copies or near-copies of each other, as when a "
-            "patient is measured again. Each set was counted as one patient, and kept in one fold "
-            "or else out of the training of the fold that tested it"
+            "patient is measured again. Each set was counted as one patient: none was tested by a "
+            "model that was trained on its copy"
         )
         sets = listed((" = ".join(each) for each in names), 4)
         subjects = [name for each in names for name in each]

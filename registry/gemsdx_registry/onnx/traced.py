@@ -181,7 +181,7 @@ def _reduced(name: str, x: ndx.Array, axis: Any = None, keepdims: bool = False, 
 
 class _Namespace:
     def __init__(self) -> None:
-        self.matmul, self.stack, self.where = map(_lifted, (_matmul, _stack, _where))
+        self.matmul, self.stack, self.where = _lifted(_matmul), _lifted(_stack), _lifted(_where)
         for name in _REDUCTIONS:
             setattr(self, name, _lifted(partial(_reduced, name)))
 

@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 
 import gemsdx
@@ -99,7 +101,14 @@ def test_a_strangers_sparse_model_needs_only_its_weighted_genes():
 
 @pytest.mark.parametrize(
     ("estimator", "holds"),
-    [(KNeighborsClassifier(), True), (SVC(), True), (LogisticRegression(), False)],
+    [
+        (KNeighborsClassifier(), True),
+        (SVC(), True),
+        (make_pipeline(MinMaxScaler(), PCA(3), KNeighborsClassifier()), True),
+        (CalibratedClassifierCV(make_pipeline(MinMaxScaler(), SVC()), cv=2), True),
+        (make_pipeline(MinMaxScaler(), LogisticRegression()), False),
+        (LogisticRegression(), False),
+    ],
 )
 def test_training_samples_are_found_in_a_strangers_model(estimator, holds):
     with offered("classifiers", estimator):

@@ -110,7 +110,7 @@ class StockClassifier(Classifier):
     @property
     def coef_(self) -> Any:
         """The weights of a linear estimator."""
-        return self.estimator_.coef_
+        return last_step(self.estimator_).coef_
 
     def scores(self, X: Array) -> Array:
         xp = X.__array_namespace__()

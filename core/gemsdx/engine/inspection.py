@@ -11,7 +11,9 @@ from gemsdx.arrays import Floats, Ints
 from gemsdx.contracts.bases import Classifier
 from gemsdx.contracts.training import TrainingSet
 
-_GENES, _SAMPLES, _DEPTH = 8, 32, 6
+_GENES, _SAMPLES, _DEPTH = 8, 32, 9
+# Where scikit-learn keeps samples, which a pipeline may have rescaled beyond recognition.
+_STORES = ("_fit_X", "support_vectors_", "X_fit_", "X_train_", "fit_X_", "X_")
 
 
 def weighted_features(classifier: Classifier, train: TrainingSet) -> Ints | None:
@@ -35,12 +37,10 @@ def keeps_samples(estimator: Any, train: TrainingSet) -> bool:
     """What it says in `holds_samples_`, or else whether a training sample is among its arrays."""
     if hasattr(estimator, "holds_samples_"):
         return bool(estimator.holds_samples_)
-    tables = [
-        table
-        for array in _arrays(estimator, _DEPTH)
-        for table in (array, array.T)
-        if table.shape[1] == train.n_genes
-    ]
+    arrays = list(_arrays(estimator, "", _DEPTH))
+    if any(name in _STORES or array.shape == (train.n, train.n_genes) for name, array in arrays):
+        return True
+    tables = [t for _, array in arrays for t in (array, array.T) if t.shape[1] == train.n_genes]
     if not tables:
         return False
     genes = np.argsort(-train.deviation)[:_GENES]
@@ -52,12 +52,19 @@ def keeps_samples(estimator: Any, train: TrainingSet) -> bool:
     )
 
 
-def _arrays(value: Any, depth: int) -> Iterator[Floats]:
+def _arrays(value: Any, name: str, depth: int) -> Iterator[tuple[str, Floats]]:
+    """The tables of numbers inside an estimator, each with its attribute's name."""
     if isinstance(value, np.ndarray):
         if value.ndim == 2 and value.dtype.kind == "f":
-            yield value
-    elif depth:
-        inside = vars(value) if hasattr(value, "get_params") else value
-        if isinstance(inside, dict | list | tuple):
-            for each in inside.values() if isinstance(inside, dict) else inside:
-                yield from _arrays(each, depth - 1)
+            yield name, value
+    elif depth and isinstance(value, list | tuple):
+        for each in value:
+            yield from _arrays(each, name, depth - 1)
+    elif depth and (isinstance(value, dict) or _is_model(value)):
+        for key, each in (value if isinstance(value, dict) else vars(value)).items():
+            yield from _arrays(each, key, depth - 1)
+
+
+def _is_model(value: Any) -> bool:
+    methods = "get_params", "predict_proba"
+    return not isinstance(value, type) and any(hasattr(type(value), each) for each in methods)

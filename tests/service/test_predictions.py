@@ -226,7 +226,7 @@ def test_remedies_are_flags_or_for_a_browser_data(server, new):
 
 def test_a_validation_is_logged_and_counted_once_however_often_it_is_downloaded(server, new):
     def counted():
-        return sum(week["samples"] for week in server.get("models/tumour/monitor")["weeks"])
+        return sum(week["samples"] for week in server.get("models/tumour/2/monitor")["weeks"])
 
     before, fields = counted(), {"model": "tumour/2", "target": "class"}
     found = server.post("predict", table_of(new), "Oslo.tsv", format="full", **fields).json()
@@ -235,6 +235,7 @@ def test_a_validation_is_logged_and_counted_once_however_often_it_is_downloaded(
         again.headers["content-disposition"] == 'attachment; filename="tumour-v2-predictions.xlsx"'
     )
     assert counted() == before + 6
+    assert 2 in [week["version"] for week in server.get("models/tumour/monitor")["weeks"]]
     (logged,) = server.get("models/tumour/2")["validations"]
     assert logged["run_id"] == found["validation"]["run_id"]
     place = f"validations/{logged['run_id']}"

@@ -12,15 +12,22 @@ from gemsdx_registry.versions import lineage, monitor
 
 router = APIRouter(prefix="/models/{name}", tags=["aliases"])
 
+Weeks = Annotated[int, Query(ge=1, le=5200)]
 Replaces = Annotated[
     int | None, Form(description="Refuse unless the alias still names this version; 0 is none.")
 ]
 
 
 @router.get("/monitor")
-def watch(name: str, weeks: Annotated[int, Query(ge=1)] = 26) -> Any:
+def watch(name: str, weeks: Weeks = 26) -> Any:
     """What the model has been answering, by week and version, and whether that has drifted."""
     return plain(monitor.summary(name, weeks))
+
+
+@router.get("/{version:int}/monitor")
+def watch_version(name: str, version: int, weeks: Weeks = 26) -> Any:
+    """The same for one version."""
+    return watch(f"{name}/{version}", weeks)
 
 
 @router.get("/aliases/{alias}")

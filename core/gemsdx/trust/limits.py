@@ -33,11 +33,11 @@ CAUSES = {
 WEAKNESS = MISSING + 1
 _TECHNICAL, _ODD = slice(CLINICAL), [DISTANCE, WEAKNESS]
 
-# The shares of ordinary samples that are within each limit of the familiar.
-_NOT_ODD, _IN_PROFILE, _IN_PATTERN, _TECHNICAL_TAIL = 0.985, 0.975, 0.985, 0.001
-# The shares that are typical. Where patterns count, they take over some of the doubting.
-_TYPICAL, _TYPICAL_WITH_PATTERNS, _TYPICAL_IN_PANEL = 0.91, 0.955, 0.9
-_PANEL_GENES = 30
+# The shares of ordinary samples that are typical and that are familiar. Where patterns count too,
+# they and the oddness each turn away fewer.
+_SHARES, _SHARES_WITH_PATTERNS = (0.91, 0.97), (0.955, 0.985)
+_IN_PROFILE, _TECHNICAL_TAIL = 0.975, 0.001
+_PANEL_GENES, _TYPICAL_IN_PANEL = 30, 0.9
 # Samples that were scaled alike hardly differ in level, shape and profile; a new sample that
 # differs by less than this has not changed its scale or its platform.
 _LEAST_REACH, _LEAST_MISMATCH = np.array([0.1, 0.1, 0.5]), 0.2
@@ -97,15 +97,11 @@ class Limits:
         if kept.any():
             measures, patients = measures[kept], patients[kept]
         count, usual = len(np.unique(patients)), np.median(measures, axis=0)
-        gaps = np.abs(measures - usual)[:, _TECHNICAL]
-
-        # A normal prediction limit that outliers cannot widen, unless they are many, as a batch is.
-        student = stdtrit(max(count - 1, 2), 1 - _TECHNICAL_TAIL) * np.sqrt(1 + 1 / count)
-        normal = student * 1.4826 * np.median(gaps, axis=0)
-        seen = [1.5 * upper_bound(column, patients, 0.96) for column in gaps.T]
         above, below = np.full((2, len(usual)), _NO_LIMIT)
         # These count both ways: squeezed values lie closer to a profile than any real sample does.
-        above[_TECHNICAL] = below[_TECHNICAL] = np.maximum(np.maximum(normal, seen), _LEAST_REACH)
+        above[_TECHNICAL] = below[_TECHNICAL] = _far_outside(
+            (measures - usual)[:, _TECHNICAL], patients
+        )
         if scale_free:
             above[LEVEL] = below[LEVEL] = _NO_LIMIT
 
@@ -118,13 +114,12 @@ class Limits:
             # An unknown class is seldom far outside.
             limit = _limit(excess[:, PROFILE], patients, _IN_PROFILE, measures[:, PROFILE].std())
             above[PROFILE] = min(max(limit, _LEAST_MISMATCH), above[PROFILE])
-        share, veto = _TYPICAL, np.zeros(len(usual))
+        shares, veto = _SHARES, np.zeros(len(usual))
         if count >= _PATTERN_PATIENTS and measures[:, PATTERN].all():
-            share = _TYPICAL_WITH_PATTERNS
+            shares = _SHARES_WITH_PATTERNS
             # A sample that lies no further out than the average training sample is ordinary.
             typical, above[PATTERN] = (
-                max(_limit(excess[:, PATTERN], patients, each), -usual[PATTERN])
-                for each in (share, _IN_PATTERN)
+                max(_limit(excess[:, PATTERN], patients, each), -usual[PATTERN]) for each in shares
             )
             veto[PATTERN] = 1 / typical
         if genes is not None and genes <= _PANEL_GENES:
@@ -137,7 +132,7 @@ class Limits:
 
         units = np.maximum(measures[:, _ODD].std(axis=0), 1e-6 * np.abs(usual[_ODD]) + 1e-12)
         oddness = excess[:, _ODD] @ (1 / units)
-        typical, familiar = (_limit(oddness, patients, each) for each in (share, _NOT_ODD))
+        typical, familiar = (_limit(oddness, patients, each) for each in shares)
         above[_ODD] = units * familiar
         return cls(usual, above, below, typical / familiar, veto)
 
@@ -170,6 +165,15 @@ def comparable(measures: Floats, cohorts: Ints) -> Bools:
     limit = mismatch(np.float64(_COMPARABLE))
     kept = [c for c in np.unique(cohorts) if np.median(measures[cohorts == c, PROFILE]) < limit]
     return np.isin(cohorts, kept or cohorts)
+
+
+def _far_outside(gaps: Floats, patients: Ints) -> Floats:
+    """A normal prediction limit that outliers cannot widen, unless they are many, as a batch is."""
+    count, sizes = len(np.unique(patients)), np.abs(gaps)
+    student = stdtrit(max(count - 1, 2), 1 - _TECHNICAL_TAIL) * np.sqrt(1 + 1 / count)
+    normal = student * 1.4826 * np.median(sizes, axis=0)
+    seen = [1.5 * upper_bound(column, patients, 0.96) for column in sizes.T]
+    return np.asarray(np.max([normal, seen, _LEAST_REACH], axis=0))
 
 
 def _excess(gaps: Array) -> Array:

@@ -20,7 +20,7 @@ LEVEL, SHAPE, PROFILE, CLINICAL, DISTANCE, PATTERN, MISSING = range(7)
 
 _TINY = 1e-12
 # The patterns come from at most this many features and patients, evenly spaced, or are not made.
-_PATTERN_FEATURES, _PATTERN_PATIENTS, _FEWEST_PATIENTS = 1024, 300, 60
+_PATTERN_FEATURES, _PATTERN_PATIENTS, _FEWEST_PATIENTS = 2048, 300, 60
 # A model keeps few patterns, and none of which one patient makes up this share: with more, or
 # with such a one, its file would begin to describe single patients.
 _PATTERNS, _PATIENTS_A_PATTERN, _ONE_PATIENT = 32, 10, 0.3

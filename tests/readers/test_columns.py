@@ -46,6 +46,20 @@ def test_samples_that_are_named_like_copies_or_statistics_stay(load, text):
     assert load(COUNTS.set_axis(names, axis=1).to_csv()).samples == names
 
 
+@pytest.mark.parametrize("table", [COUNTS, LOGS])
+def test_sums_and_means_under_any_name_are_no_samples(load, table):
+    totals = pd.DataFrame({"Summe": table.sum(axis=1), "Mittel": table.mean(axis=1).round(2)})
+    for parts in ([table, totals], [totals["Summe"], table], [table, totals["Mittel"]]):
+        data = load(pd.concat(parts, axis=1).to_csv())
+        assert (data.samples, data.blockers) == (SAMPLES, [])
+
+
+def test_sparse_counts_have_no_total(load):
+    X = RNG.poisson(0.02, (400, 60)) * (np.arange(400) < 30)[:, None]
+    table = pd.DataFrame(X).add_prefix("S").add_prefix("G", axis=0)
+    assert len(load(table.to_csv(index_label="gene")).samples) == 60
+
+
 def test_one_patients_several_measures(write):
     table = pd.DataFrame({"TPM": LOGS["A"], "count": COUNTS["A"], "FPKM": LOGS["B"]})
     data = gemsdx.read(write(table.to_csv(), "ann.csv"))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gemsdx.arrays import Bools, Floats
+from gemsdx.arrays import Bools, Floats, Ints
 from gemsdx.contracts.reading import DataFile
 from gemsdx.data.cells import Cells
 from gemsdx.data.vocabulary import Role, are_numbers, find_all, key, role
@@ -68,6 +68,7 @@ def real_samples(
         genes = np.flatnonzero(is_gene)
         values = text.values[:, genes[:: 1 + len(genes) // _LOOK]]
         dropped += leave_out(list(_other_measures(names, values, is_sample)))
+        dropped += leave_out(_totals(values, np.flatnonzero(is_sample)))
     if dropped:
         draft.notes.append(
             f"Left out annotation, statistics and rescaled copies, which are not samples: "
@@ -149,6 +150,26 @@ def _is_rescaled(original: Floats, other: Floats) -> bool:
     proportional = np.ptp(ratios) < 0.002 * abs(ratios.mean())
     in_order = distinct >= 30 and (np.diff(other[np.argsort(original)]) >= 0).all()
     return bool(proportional or in_order)
+
+
+def _totals(values: Floats, places: Ints) -> list[int]:
+    """The first or last columns, if they are the sum or the mean of those between."""
+    known = values[:, (np.abs(values[places]) < 1e100).all(axis=0)]
+    for before, after in ((0, 2), (2, 0), (0, 1), (1, 0)):
+        inner = places[before : len(places) - after]
+        if len(inner) < 3:
+            continue
+        # A gene that is 0 in every sample fits any rule.
+        own = known[:, np.ptp(known[inner], axis=0) > 0]
+        if own.shape[1] < 5:
+            continue
+        total, ends = own[inner].sum(axis=0), np.setdiff1d(places, inner).tolist()
+        # Either may have been rounded, but by far less than a sample differs from the mean.
+        slack = 0.05 * own[inner].std(axis=0) / max(1, len(inner) / 50) ** 0.5
+        fits = [np.abs(own[ends] - each) <= slack for each in (total, total / len(inner))]
+        if (np.maximum(*(fit.mean(axis=1) for fit in fits)) > 0.9).all():
+            return list(ends)
+    return []
 
 
 def _unlike(values: Floats, is_sample: Bools) -> dict[int, str]:

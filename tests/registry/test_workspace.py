@@ -108,6 +108,7 @@ def test_a_migration_that_is_killed_leaves_the_store_as_it_was(old):
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL
     assert (old / "mlflow.db").read_bytes() == before
     assert versions.resolve("old").version == 1
+    assert not list(old.glob("*.migrating"))
 
 
 def test_a_migration_that_adds_no_table_is_applied(home):
@@ -150,6 +151,8 @@ def test_a_version_outlives_its_run(built, home, files, gems, monkeypatch):
     assert built[1][0].assessment.sentences[0] in gems("models", "show", "lung")
     assert "not checked" in gems("predict", "lung", new, "--target", "class")
     gems("models", "export", "lung", "out")
+    assert "first add it" in gems("models", "show", "out", status=2)
+    assert "The model still predicts" in gems("paper", "lung", status=2)
     gems("models", "demote", "lung")
     gems("erase", "lung/1")
     assert len(list(home.rglob(record.ONNX))) == 1

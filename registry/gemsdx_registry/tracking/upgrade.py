@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import shutil
 import sqlite3
-import tempfile
 import zlib
 from contextlib import closing, suppress
 from pathlib import Path
@@ -53,20 +53,22 @@ def migrate(database: Path) -> None:
                 return
             # Until the connection closes, nobody can write what the copy would lack.
             store.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")
-            _swap_for_migrated_copy(store)
+            _swap_for_migrated_copy(store, database.with_name(f"{database.name}.migrating"))
 
 
-def _swap_for_migrated_copy(store: sqlite3.Connection) -> None:
+def _swap_for_migrated_copy(store: sqlite3.Connection, folder: Path) -> None:
     from mlflow.db import upgrade
 
-    with (
-        tempfile.TemporaryDirectory(prefix="gemsdx-", ignore_cleanup_errors=True) as folder,
-        closing(sqlite3.connect(draft := Path(folder, "mlflow.db"))) as copy,
-    ):
-        store.backup(copy)
-        upgrade.main([sqlite_uri(draft)], standalone_mode=False)
-        copy.execute(f"PRAGMA user_version = {_stamp(copy)}")
-        copy.backup(store)
+    shutil.rmtree(folder, ignore_errors=True)  # What a killed migration left.
+    folder.mkdir()
+    try:
+        with closing(sqlite3.connect(draft := folder / "copy.db")) as copy:
+            store.backup(copy)
+            upgrade.main([sqlite_uri(draft)], standalone_mode=False)
+            copy.execute(f"PRAGMA user_version = {_stamp(copy)}")
+            copy.backup(store)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _is_current(store: sqlite3.Connection) -> bool:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import re
 from typing import Any
 
 from gemsdx.errors import GemsError, action, listed, suggestion
-from gemsdx_registry.tracking import models, runs, workspace
+from gemsdx_registry.tracking import models, record, runs, workspace
 from gemsdx_registry.tracking.models import Version
 from gemsdx_registry.versions import history
 
@@ -37,6 +38,8 @@ def model_named(name: str) -> Any:
     if model is None or not model.latest_versions:
         names = [each.name for each in _models()]
         remedy = suggestion(name, names) if names else f"Build one with {action('run')}."
+        if os.path.isfile(os.path.join(name, record.ONNX)):
+            remedy = f"To use the folder of that name, first add it with {action('import_model')}."
         raise UnknownModel(f"There is no model '{name}' in {workspace.location()}. {remedy}")
     return model
 
@@ -115,7 +118,13 @@ def load_run(reference: str) -> runs.Run:
     if re.fullmatch(r"[0-9a-fA-F]{32}", reference):
         return runs.get(reference.lower())
     if re.search("[/@]", reference) or exists(reference):
-        return runs.get(resolve(reference).run_id)
+        version = resolve(reference)
+        if (run := runs.find(version.run_id)) is None:
+            raise GemsError(
+                f"The run that built {version} has been deleted. The model still predicts. For its "
+                "figures and tables, run the study again."
+            )
+        return run
     finished = [run for run in runs.list_runs() if run.status == "FINISHED"]
     named = next((run for run in finished if run.name == reference), None)
     return named or run_starting(reference, finished)

@@ -71,6 +71,12 @@ def test_the_file_takes_one_patient_at_a_time_without_the_absent_genes():
     assert all(row["status"] == "unfamiliar" for row in foreign)
 
 
+def test_an_adapted_panel_calls_nobody_from_another_kind_of_table():
+    for own, other in itertools.permutations(["counts", "ratios", "log"], 2):
+        found = calls(model(panel=10), labs()[own].take(range(16)), labs()[other])
+        assert np.mean(found.status == 0) < 0.1, (own, other)
+
+
 def test_one_class_is_refused_until_it_is_diagnosed_or_stated():
     lab = labs()["ratios"]
     one = lab.take(np.flatnonzero(lab.y == "B")[:25])

@@ -190,7 +190,7 @@ def _pooled(cohort: Dataset, site: Dataset) -> Dataset:
     origin = site.provenance
     return Dataset(
         np.concatenate([cohort.X, site.X]),
-        np.concatenate([cohort.y, outcomes]),  # type: ignore[list-item]
+        np.concatenate([cohort.y, outcomes]),
         events=None if cohort.events is None else np.append(cohort.events, site.events),  # type: ignore[arg-type]
         outcome=cohort.outcome,
         genes=cohort.genes,

@@ -127,7 +127,7 @@ class _Levelled(NamedTuple):
         return cls(logs, level / train.n_genes, linear)
 
     def relative(self, values: Floats) -> Floats:
-        return values / (self.level + 1e-300) if self.linear else values - self.level
+        return np.asarray(values / (self.level + 1e-300) if self.linear else values - self.level)
 
     def take(self, genes: Ints) -> Floats:
         return self.relative(self.logs.take(genes).X)

@@ -205,7 +205,7 @@ def _shares(mix: Mix, model: LoadedModel) -> Floats | None:
         shares[places[name]] += share
     if not (shares.min() >= 0 and np.isclose(shares.sum(), [1, 100], rtol=0.05).any()):
         raise GemsError(f"The mix has a negative share, or adds up to {shares.sum():g}. {remedy}")
-    return shares / shares.sum()
+    return np.asarray(shares / shares.sum())
 
 
 def _parsed(text: str) -> dict[str, float]:

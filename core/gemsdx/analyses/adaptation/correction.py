@@ -39,7 +39,7 @@ class Signature(NamedTuple):
     def of(cls, values: Floats, design: Floats, cohorts: Ints | None = None) -> Signature:
         """From complete values, and the samples' shares in each class."""
         means, residuals = cls.fit(values, design, cohorts)
-        seen = design.any(axis=0)
+        seen = np.asarray(design.any(axis=0))
         middle = means[seen].mean(axis=0)
         effects = (means - middle) * seen[:, None]
         residuals -= (residuals @ level_weights(effects))[:, None]

@@ -47,6 +47,8 @@ _LEAST_GAP = 1.5
 _PANEL = 50
 # A class is plausible from this many times 1 - coverage. Most calls are far surer than the cutoff.
 _CUTOFF = 1.5
+# The least change in a sample's level, shape and profile that counts as another platform.
+_ANOTHER_KIND = (1.0, 0.3, 1.0)
 # Genes' offsets between platforms go together, so the middle is less sure than if they did not.
 _OFFSETS_TOGETHER = 2.0
 
@@ -93,7 +95,7 @@ def adapt(parent: Parent, lab: Dataset, clinical: Floats, mix: Floats | None = N
 
     codes = _codes(lab, parent.classes)
     known = shares(lab) if codes is None else np.eye(len(parent.classes) + 1)[codes, :-1]
-    diagnosed = known.any(axis=1)
+    diagnosed = np.asarray(known.any(axis=1))
     if not lab.provenance.options.ct:
         refuse_cycles(values, logs[diagnosed], known[diagnosed], training, names)
 
@@ -112,7 +114,8 @@ def adapt(parent: Parent, lab: Dataset, clinical: Floats, mix: Floats | None = N
     if codes is not None:
         members[diagnosed] = known[diagnosed]
     correction, scores, mixture = fitted(members, signs)
-    rule, summary = rule_from_data(memory.rule), {}
+    rule = rule_from_data(memory.rule)
+    summary: dict[str, Any] = {}
     if mixture is not None:
         if not stated and not diagnosed.all():
             mix = _mix_if_unsettled(mixture, known[diagnosed], parent)
@@ -247,7 +250,7 @@ class _Tail:
         whole = parent.memory.signature
         absent, own = np.setdiff1d(np.arange(len(whole.middle)), present), whole.take(present)
         scaled = own.effects / own.units**2
-        blend = np.linalg.solve(scaled @ own.effects.T + np.eye(len(scaled)), scaled).T
+        blend: Floats = np.linalg.solve(scaled @ own.effects.T + np.eye(len(scaled)), scaled).T
         order = np.argsort(np.concatenate([present, absent]))
         return cls(parent.rest, own.middle, order, blend, whole.take(absent))
 
@@ -356,16 +359,18 @@ def _reference(model: Model, training: Signature, values: Floats, members: Float
 
 
 def _limits(caller: Caller, values: Floats, clinical: Floats, patients: Ints) -> Limits:
-    """The lab's limits of the familiar, on the distance from its classes once corrected.
-
-    That shows a change of scale or platform too, and the measures of raw values are erratic on
-    ratios. The probabilities allow for the lab's noise, so an odd sample needs no wider lead.
-    """
+    """The lab's limits of the familiar. Of raw values they ask only that the kind is the same."""
     # Each sample helped to place the lab's mean, and a new one lies that much farther from it.
-    farther = (values - caller.model.fill) * (np.sqrt((len(values) + 1) / (len(values) - 1)) - 1)
-    limits = Limits.of(caller.evidence(np.hstack([values + farther, clinical])).measures, patients)
-    unlimited = np.isin(np.arange(len(limits.usual)), [LEVEL, SHAPE, PROFILE])
-    above, below = (np.where(unlimited, 1e30, each) for each in (limits.above, limits.below))
+    means, scale = caller.model.fill, caller.model.steps[0]
+    farther = (values - means) * (np.sqrt((len(values) + 1) / (len(values) - 1)) - 1)
+    measures = caller.evidence(np.hstack([values + farther, clinical])).measures
+    limits = Limits.of(measures, patients, scale_free=getattr(scale, "sized", False))
+    above, below, raw = limits.above.copy(), limits.below.copy(), [LEVEL, SHAPE, PROFILE]
+    above[raw] = below[raw] = np.maximum(below[raw], _ANOTHER_KIND)
+    # Ratios have no profile of their own.
+    if means.std() < 2 * np.median(values.std(axis=0)) and np.mean(values < 0) > 0.25:
+        above[PROFILE] = below[PROFILE] = np.finfo(np.float32).max
+    # The probabilities already allow for the lab's noise, so an odd sample needs no wider lead.
     return replace(limits, above=above, below=below, typical=1.0)
 
 

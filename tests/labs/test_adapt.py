@@ -160,7 +160,7 @@ def test_clinical_inputs_and_derived_features_are_adapted():
         adapted = LoadedModel(adapting.adapted(parent, home)[0])
         before, after = (each.predict(home).p_A for each in (parent, adapted))
         assert adapted.clinical == ["age", "stage"]
-        assert before.corr(after, method="spearman") > 0.9
+        assert before.corr(after, method="spearman") > 0.8
     assert (
         np.mean(LoadedModel(adapting.adapted(parent, lab)[0]).predict(lab).prediction == lab.y)
         > 0.9

@@ -105,7 +105,7 @@ def test_a_cohorts_level_does_not_depend_on_its_class_mix():
 
 
 def test_cohort_ridge_is_ridge_on_centred_cohorts(monkeypatch):
-    monkeypatch.setattr(portable, "_IGNORED", 0)
+    monkeypatch.setattr(portable, "_IGNORED_FOR_NUMBERS", 0)
     rng, cohorts = np.random.default_rng(0), np.arange(30) // 15
     X, y = rng.normal(size=(30, 50)) + cohorts[:, None], np.tile(rng.normal(size=15), 2)
     (fitted := portable.CohortRidge(0.5)).learn(TrainingSet.of(X, target=y, cohorts=cohorts))
@@ -113,6 +113,16 @@ def test_cohort_ridge_is_ridge_on_centred_cohorts(monkeypatch):
     oracle = Ridge(alpha=0.5 * centred.var(axis=0).sum()).fit(centred, y)
     new = rng.normal(size=(5, 50))
     np.testing.assert_allclose(fitted.scores(new)[:, 0], oracle.predict(new - X.mean(0)), atol=1e-5)
+
+
+def test_every_training_cohort_has_the_same_mean_risk():
+    cohort = simulate.cohort(120, 60, outcome="survival", clinical=True)
+    labs = simulate.labs(cohort, ["log", "ratios"], lacking=0)
+    ages = np.concatenate([lab.columns["age"] - lab.columns["age"].mean() for lab in labs])
+    data = joined(labs).replace(columns={"age": ages}, clinical=["age"])
+    model = gemsdx.search(data, gemsdx.Study(panel=10, task="build"), threads=1).model
+    risks = model.scores(np.column_stack([data.X[:, model.inputs], ages]))[:, 0]
+    assert abs(risks[:60].mean() - risks[60:].mean()) < 0.05 * risks.std()
 
 
 def test_survival_targets_are_martingale_residuals():

@@ -75,7 +75,7 @@ def compare_cohorts(search: Search, assessment: Assessment, executor: Executor) 
     if within and len(each) == 2:
         sentences.append(
             f"Each {kind} was tested by a model of the other alone, to which any new {kind} may be "
-            "unfamiliar. The final model knows both, and should call more."
+            "unfamiliar. The final model's calls are calibrated on both."
         )
     sentences += _lone_classes(search, kind, names)
     return Cohorts(kind, metric.name, each, within, sentences)

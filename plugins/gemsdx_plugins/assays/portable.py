@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -14,6 +14,8 @@ from gemsdx_plugins.assays.effects import effects
 # The share of a cohort's mean profile that the kernel ignores. How closely a sample follows such a
 # profile says more of its platform than of its patient.
 _IGNORED = 0.75
+# All of it for a risk or a number, whose cutoffs must mean the same in every training cohort.
+_IGNORED_FOR_NUMBERS = 1.0
 # Clinical terms are magnified until the penalty no longer holds them back.
 _UNPENALIZED = 1e3
 
@@ -55,49 +57,55 @@ class CohortRidge(Classifier):
         self.penalty = penalty
 
     def sweep(self, train: TrainingSet, grid: Grid) -> Floats:
-        gram = _gram(train)
-        fits = (_solve(train, gram[: train.n], params["penalty"]) for params in grid)
-        return np.stack([gram[train.n :] @ weights + biases for weights, biases in fits])
+        products, terms = train.without_clinical.gram[train.n :], train.clinical[train.n :]
+        fits = (_solve(train, params["penalty"]) for params in grid)
+        return np.stack([products @ f.samples + terms @ f.clinical + f.biases for f in fits])
 
     def learn(self, train: TrainingSet) -> None:
-        weights, self.biases_ = _solve(train, _gram(train)[: train.n], self.penalty)
-        self.weights_ = np.concatenate([b[: train.n].T @ weights for _, b in train.blocks()])
-        self.weights_[train.n_genes - train.n_clinical :] *= _UNPENALIZED
+        samples, clinical, self.biases_ = _solve(train, self.penalty)
+        genes = [block[: train.n].T @ samples for _, block in train.without_clinical.blocks()]
+        self.weights_ = np.concatenate([*genes, clinical])
 
     def scores(self, X: Array) -> Array:
         xp = X.__array_namespace__()
         return X @ xp.asarray(self.weights_) + xp.asarray(self.biases_)
 
 
-def _gram(train: TrainingSet) -> Floats:
-    if not train.n_clinical:
-        return train.gram
-    return train.without_clinical.gram + _UNPENALIZED * train.clinical @ train.clinical[: train.n].T
+class _Fit(NamedTuple):
+    """The weights of a sample's products with the training samples, and of its clinical terms."""
+
+    samples: Floats
+    clinical: Floats
+    biases: Floats
 
 
-def _solve(train: TrainingSet, gram: Floats, penalty: float) -> tuple[Floats, Floats]:
-    """The weights of a sample's products with the training samples, and the biases."""
-    design, genes = effects(train), train.without_clinical.gram[: train.n]
+def _solve(train: TrainingSet, penalty: float) -> _Fit:
+    design, gram = effects(train), train.without_clinical.gram[: train.n]
     levels, shares = design.levels, design.weights / train.n
     # The projection on the cohorts' mean profiles, written in the samples' products.
     profiles = gram @ levels.T
-    ignored = _IGNORED * np.linalg.pinv(levels @ profiles, 1e-9, hermitian=True)
-    if train.n_clinical or np.abs(levels @ profiles).max() < 1e-9 * gram.diagonal().mean():
+    ignored = np.linalg.pinv(levels @ profiles, 1e-9, hermitian=True)
+    ignored *= _IGNORED if train.target is None else _IGNORED_FOR_NUMBERS
+    if np.abs(levels @ profiles).max() < 1e-9 * gram.diagonal().mean():
         ignored[:] = 0
+    terms = design.centred(train.clinical[: train.n])
     kernel = design.centred(design.centred(gram - profiles @ ignored @ profiles.T).T)
-    variance = shares @ design.centred(design.centred(genes).T).diagonal()
-    if variance <= 1e-12 * genes.diagonal().mean():
-        variance = 1 + genes.diagonal().mean()
+    kernel = kernel + _UNPENALIZED * terms @ terms.T
+    variance = shares @ design.centred(design.centred(gram).T).diagonal()
+    if variance <= 1e-12 * gram.diagonal().mean():
+        variance = 1 + gram.diagonal().mean()
     duals = np.linalg.solve(kernel + np.diag(penalty * variance / design.weights), design.targets)
 
     weights = duals - levels.T @ (np.eye(len(levels))[design.cohorts].T @ duals)
     weights -= levels.T @ ignored @ (profiles.T @ weights)
-    middle = (profiles.T @ weights).mean(axis=0)
+    clinical = _UNPENALIZED * terms.T @ duals
+    middle = (profiles.T @ weights + levels @ train.clinical[: train.n] @ clinical).mean(axis=0)
     if train.target is not None:
-        return weights, (shares @ train.target if train.events is None else 0) - middle
+        mean = shares @ train.target if train.events is None else 0
+        return _Fit(weights, clinical, mean - middle)
     members = np.eye(train.n_classes)[train.y] * design.weights[:, None]
     centres = members.T @ (kernel @ duals) / members.sum(axis=0)[:, None]
     # In units of the classes' spread, so that models of few and of many samples score alike.
     squares = np.square(centres).sum(axis=1)
-    unit = squares.mean() or 1.0
-    return weights @ centres.T / unit, -(centres @ middle + squares / 2) / unit
+    readout = centres.T / (unit := squares.mean() or 1.0)
+    return _Fit(weights @ readout, clinical @ readout, -middle @ readout - squares / 2 / unit)

@@ -15,7 +15,7 @@ from scipy.special import stdtrit
 from gemsdx.arrays import Array, Bools, Floats, Ints
 from gemsdx.data.cycles import LAST_CYCLE
 from gemsdx.data.dataset import Dataset
-from gemsdx.errors import GemsError, action, listed, setting
+from gemsdx.errors import GemsError, listed, setting
 
 # Logarithms, ratios and z-scores stay below this.
 _LARGEST_LOG = 50.0
@@ -103,10 +103,14 @@ def level_weights(effects: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Logarithm:
-    """log(1 + x / knee) for linear values. If `sized`, the knee follows each sample's depth."""
+    """log(1 + x / knee) for linear values. If `sized`, the knee follows each sample's depth.
+
+    Unless it is `signed`, a table of ratios has no logarithms, and so is unfamiliar.
+    """
 
     knee: float
     sized: bool
+    signed: bool = True
 
     @classmethod
     def of(cls, values: Floats, sized: bool) -> Logarithm:
@@ -122,7 +126,7 @@ class Logarithm:
         # Old arrays' negative values show how large their noise is, which must stay below the knee.
         if np.mean(values < 0) > 0.05:
             knee = max(knee, -5 * np.median(values[values < 0]))
-        return cls(float(knee), sized)
+        return cls(float(knee), sized, bool(known.min() < 0))
 
     def apply(self, X: Array) -> Array:
         """The logarithms of complete samples."""
@@ -130,7 +134,7 @@ class Logarithm:
             return X
         xp = X.__array_namespace__()
         knee = self.knee * _depth(X) if self.sized else self.knee
-        return xp.sign(X) * xp.log(1 + xp.abs(X) / knee)
+        return xp.sign(X) * xp.log(1 + xp.abs(X) / knee) if self.signed else xp.log(1 + X / knee)
 
     def at_depth_of(self, sample: Floats) -> Logarithm:
         """With the knee fixed where it is for one sample."""
@@ -143,7 +147,8 @@ class Logarithm:
     def formula(self) -> str:
         """`apply` in a spreadsheet."""
         depth = "*(SUMPRODUCT(SQRT(ABS(X)))/COUNT(X))^2" if self.sized else ""
-        return f"SIGN(x)*LN(1+ABS(x)/({self.knee!r}{depth}))" if self.knee else "x"
+        form = "SIGN(x)*LN(1+ABS(x)/({}))" if self.signed else "LN(1+x/({}))"
+        return form.format(f"{self.knee!r}{depth}") if self.knee else "x"
 
 
 def _depth(X: Array) -> Array:
@@ -228,7 +233,7 @@ def refuse_cycles(
     """Refuse a table that runs backwards as a whole, by its diagnoses or else by its levels."""
     statistics, _ = agreement(logs, members, training)
     against = statistics[statistics != 0]
-    remedy = f"If the values are qPCR cycles (Ct), use {action('adapt')} with {setting('ct', True)}"
+    remedy = f"If the values are qPCR cycles (Ct), adapt the model with {setting('ct', True)}"
     if len(against) and np.median(against) < -1:
         worst = [genes[j] for j in np.argsort(statistics)[: np.count_nonzero(statistics < 0)]]
         raise GemsError(

@@ -49,6 +49,8 @@ _PANEL = 50
 _CUTOFF = 1.5
 # The least change in a sample's level, shape and profile that counts as another platform.
 _ANOTHER_KIND = (1.0, 0.3, 1.0)
+# Linear values may be this many times deeper or shallower than the lab's usual ones.
+_DEPTHS = 10
 # Genes' offsets between platforms go together, so the middle is less sure than if they did not.
 _OFFSETS_TOGETHER = 2.0
 
@@ -134,6 +136,9 @@ def adapt(parent: Parent, lab: Dataset, clinical: Floats, mix: Floats | None = N
     elif lab.outcome == "continuous" and lab.y is not None and diagnosed.any():
         errors = (lab.y - scores[:, 0])[diagnosed]
         tail = replace(tail, biases=np.array([errors.sum() / (len(errors) + 1)]))
+    elif not (signs < 0).any():
+        # Survival times serve only to find backward genes.
+        diagnosed = np.zeros_like(diagnosed)
 
     outcome = outcome_named(rule.outcome)
     passed: Any = _Unchanged() if parent.clinical else None
@@ -354,7 +359,7 @@ def _reference(model: Model, training: Signature, values: Floats, members: Float
     profiles = np.tile(model.fill, (len(apart), 1))
     if isinstance(scale, Logarithm):
         logs = scale.apply(values).mean(axis=0) + apart / correction.gain
-        profiles = scale.at_depth_of(model.fill).undo(logs)
+        profiles = scale.at_depth_of(model.fill).undo(logs if scale.signed else logs.clip(0))
     return Reference.from_moments(features.mean(axis=0) + apart, training.spread, profiles)
 
 
@@ -363,10 +368,13 @@ def _limits(caller: Caller, values: Floats, clinical: Floats, patients: Ints) ->
     # Each sample helped to place the lab's mean, and a new one lies that much farther from it.
     means, scale = caller.model.fill, caller.model.steps[0]
     farther = (values - means) * (np.sqrt((len(values) + 1) / (len(values) - 1)) - 1)
-    measures = caller.evidence(np.hstack([values + farther, clinical])).measures
-    limits = Limits.of(measures, patients, scale_free=getattr(scale, "sized", False))
+    stretched = np.maximum(values + farther, 0 if values.min() >= 0 else -np.inf)
+    measures = caller.evidence(np.hstack([stretched, clinical])).measures
+    limits = Limits.of(measures, patients)
     above, below, raw = limits.above.copy(), limits.below.copy(), [LEVEL, SHAPE, PROFILE]
     above[raw] = below[raw] = np.maximum(below[raw], _ANOTHER_KIND)
+    if getattr(scale, "sized", False):
+        above[LEVEL] = below[LEVEL] = max(below[LEVEL], np.log(_DEPTHS))
     # Ratios have no profile of their own.
     if means.std() < 2 * np.median(values.std(axis=0)) and np.mean(values < 0) > 0.25:
         above[PROFILE] = below[PROFILE] = np.finfo(np.float32).max
@@ -395,8 +403,10 @@ def _with_clinical(reference: Reference, columns: list[Column], values: Floats) 
 
 def _sentences(summary: dict[str, Any], parent: Parent, lab: Dataset, stated: bool) -> list[str]:
     count, diagnosed = summary["samples"], summary["diagnosed"]
-    known = "diagnosed" if "mix" in summary else "with a known outcome"
-    said = [f"Adapted to {count:,} samples of the lab, {diagnosed or 'none'} of them {known}."]
+    known = f"{diagnosed or 'none'} of them diagnosed"
+    if "mix" not in summary:
+        known = f"using the outcome of {diagnosed or 'none'}"
+    said = [f"Adapted to {count:,} samples of the lab, {known}."]
     if "mix" in summary:
         how = "is" if diagnosed == count else "was taken as" if stated else "was estimated as"
         said.append(

@@ -10,7 +10,7 @@ from gemsdx.analyses import platforms
 from gemsdx.analyses.site import SitePlan
 from gemsdx.engine.executors import Threads
 from gemsdx.engine.nested import carry_out
-from gemsdx_registry.onnx.export import export
+from gemsdx_registry.onnx.export import export, sketch
 from gemsdx_registry.runtime.prediction import LoadedModel
 from gemsdx_registry.runtime.validation import validate
 from support import cohort, shared
@@ -36,7 +36,7 @@ def test_a_site_model_diagnoses_that_lab_one_patient_at_a_time(change):
     assert (plain.status == "unfamiliar").mean() > 0.95
     result = search(platforms.plan(home, site=reference))
     assert sorted(result.predictions["sample"]) == sorted(reference.samples)
-    model = LoadedModel(export(result))
+    model = LoadedModel(export(result), sketch=lambda: sketch(result))
     rows = [model.rows_of(new.take([i]))[0] for i in range(len(new.X))]
     assert np.mean([row["prediction"] for row in rows] == new.y) > 0.92
     assert np.mean([row["status"] == "called" for row in rows]) > 0.6

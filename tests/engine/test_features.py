@@ -113,3 +113,11 @@ def test_a_strangers_sparse_model_needs_only_its_weighted_genes():
 def test_training_samples_are_found_in_a_strangers_model(estimator, holds):
     with offered("classifiers", estimator):
         assert gemsdx.search(cohort(), SMALL.replace(classifiers="it")).model.holds_samples is holds
+
+
+def test_gene_sets_are_read_from_a_path_and_asked_for_before_the_search(tmp_path):
+    (path := tmp_path / "sets.gmt").write_text("MARKERS\t-\tgene1\tgene2\tgene3\tgene4\tgene5\n")
+    study = SMALL.replace(normalizers={"name": "pathways", "sets": str(path)})
+    assert gemsdx.search(cohort(), study).genes == ["MARKERS"]
+    with pytest.raises(gemsdx.GemsError, match="'pathways' needs gene sets"):
+        gemsdx.search(cohort(), SMALL.replace(normalizers="pathways"))

@@ -9,6 +9,7 @@ from pathlib import Path
 from gemsdx.catalog.discovery import catalog
 from gemsdx.catalog.parameters import prototype
 from gemsdx.engine.study import Entry, Study
+from gemsdx.errors import GemsError, setting
 from gemsdx.readers.gmt import read_gene_sets
 
 
@@ -25,6 +26,10 @@ def with_gene_sets(study: Study, files: Sequence[str | Path] | None, *, paths: b
             return entry
         params = entry.params
         key = next((k for k in params if k.lower().rpartition(".")[2] == "sets"), "sets")
+        if key not in params and not files:
+            raise GemsError(
+                f"'{entry.name}' needs gene sets. Give a GMT file with {setting('gene_sets')}."
+            )
         named = paths and isinstance(params.get(key), str | os.PathLike)
         if sources := [params[key]] if named else key not in params and files:
             params[key] = {each.name: sorted(each.genes) for each in read_gene_sets(sources)}

@@ -128,3 +128,16 @@ def test_tiny_and_tied_cohorts_are_assessed(times, events, study):
     assert "nan" not in " ".join(result.assessment.sentences)
     assert "few-events" in [check.name for check in result.assessment.checks]
     assert all(np.isfinite(part).all() for part in result.caller(data.X[:, result.model.inputs]))
+
+
+def test_a_model_of_two_platforms_still_divides_its_patients_into_thirds():
+    parts = simulate.labs(
+        simulate.cohort(160, 60, outcome="survival"), ["log", "ratios"], lacking=0
+    )
+    X, y, events = (np.concatenate([getattr(p, k) for p in parts]) for k in ("X", "y", "events"))
+    data = gemsdx.Dataset(X, y, events=events, cohorts=np.arange(160) // 80)
+    caller = gemsdx.search(data, gemsdx.Study(task="build", panel=10)).caller
+    said = caller(X[:, caller.model.inputs])
+    groups = said.risk_group[said.status == 0]
+    assert np.bincount(groups) / len(groups) == pytest.approx([1 / 3] * 3, abs=0.03)
+    assert said.risk[said.status == 0].mean() == pytest.approx(0, abs=1e-9)

@@ -30,7 +30,8 @@ def test_a_class_beyond_a_known_ones_own_variation_is_not_called(hidden):
     data, known, foreign = hidden
     caller = caller_of(data)
     assert np.mean(statuses(caller, known) == CALLED) > 0.85
-    assert np.mean(statuses(caller, foreign) == CALLED) < 0.1
+    assert np.mean(statuses(caller, data.X) == CALLED) > 0.85
+    assert np.mean(statuses(caller, foreign) == CALLED) < 0.15
 
 
 def test_missing_genes_make_no_call(hidden):

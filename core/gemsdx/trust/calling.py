@@ -68,6 +68,10 @@ class Rule:
         """The rule for a model that knows only some of the classes."""
         return self
 
+    def anchored(self, scores: Floats) -> Self:
+        """The rule for a model that gives its own training samples these scores."""
+        return self
+
     def familiarity(self, measures: Array) -> tuple[Array, Array, Array]:
         """The `status`, `novelty` and `cause` of an outcome that is never ambiguous."""
         xp = measures.__array_namespace__()

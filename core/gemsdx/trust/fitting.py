@@ -18,7 +18,7 @@ from gemsdx.engine.model import Model, assemble
 from gemsdx.engine.plan import Plan
 from gemsdx.engine.search import Search
 from gemsdx.errors import GemsError, setting
-from gemsdx.trust.calling import SETTINGS, Caller, Evidence, Rule, with_weakness
+from gemsdx.trust.calling import SETTINGS, UNFAMILIAR, Caller, Evidence, Rule, with_weakness
 from gemsdx.trust.limits import Limits, comparable
 from gemsdx.trust.novelty import Reference
 
@@ -30,6 +30,8 @@ _SLAB = 2**23
 _UNMOVED = 1e-3
 # A class's sum of a gene is kept to within this many of the gene's deviations.
 _BLUR = 2.0
+# Training samples that show where the final model's scores lie.
+_ANCHORS = 500
 
 Loop = tuple[Choice, list[tuple[Ints, Ints]]]
 
@@ -210,7 +212,15 @@ def final_caller(search: Search, executor: Executor, kind: type[Rule]) -> Caller
         (rule,) = _rules(plan, executor, kind, [(search.final, plan.choosing[0])])
         reference = _model_reference(plan, model, search.final.configuration)
     settings = study.model_dump(include=set(SETTINGS), exclude_none=True)
-    return Caller(model, reference, rule.among(model.codes), settings)
+    caller = Caller(model, reference, rule.among(model.codes), settings)
+    if not _leaves_out_cohorts(plan, plan.choosing[0]):
+        return caller
+    # A left-out cohort's scores carry its platform's offset, which the final model's need not.
+    rows = model.rows[:: -(-len(model.rows) // _ANCHORS)]
+    said = caller(plan.inputs(rows, model.inputs))
+    familiar = said.status != UNFAMILIAR
+    scores = said.scores[familiar] if familiar.any() else said.scores
+    return replace(caller, rule=caller.rule.anchored(scores))
 
 
 def alternatives(plan: Plan, task: tuple[Split, Rule]) -> Floats:

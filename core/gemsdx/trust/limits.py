@@ -15,6 +15,7 @@ from gemsdx.trust.novelty import (
     DISTANCE,
     LEVEL,
     MISSING,
+    NO_PATTERN,
     PATTERN,
     PROFILE,
     SHAPE,
@@ -43,6 +44,9 @@ _PANEL_GENES, _TYPICAL_IN_PANEL = 30, 0.9
 _LEAST_REACH, _LEAST_MISMATCH = np.array([0.1, 0.1, 0.5]), 0.2
 # The patterns of fewer patients than this turn away as many known samples as foreign ones.
 _PATTERN_PATIENTS = 80
+# Training samples lie further along their own patterns than new ones do, at a mean square of 1.
+# They must not be unfamiliar.
+_LEAST_PATTERN = np.log([1.1, 2.5])
 _CLINICAL_DEVIATIONS, _MOST_MISSING = 10.0, 0.5
 # With this, leaving out a tenth of the genes turned almost no real sample into a call.
 _MARGIN = 0.4
@@ -115,11 +119,11 @@ class Limits:
             limit = _limit(excess[:, PROFILE], patients, _IN_PROFILE, measures[:, PROFILE].std())
             above[PROFILE] = min(max(limit, _LEAST_MISMATCH), above[PROFILE])
         shares, veto = _SHARES, np.zeros(len(usual))
-        if count >= _PATTERN_PATIENTS and measures[:, PATTERN].all():
+        if count >= _PATTERN_PATIENTS and measures[:, PATTERN].min() > NO_PATTERN / 2:
             shares = _SHARES_WITH_PATTERNS
-            # A sample that lies no further out than the average training sample is ordinary.
             typical, above[PATTERN] = (
-                max(_limit(excess[:, PATTERN], patients, each), -usual[PATTERN]) for each in shares
+                max(_limit(excess[:, PATTERN], patients, share), least - usual[PATTERN])
+                for share, least in zip(shares, _LEAST_PATTERN, strict=True)
             )
             veto[PATTERN] = 1 / typical
         if genes is not None and genes <= _PANEL_GENES:

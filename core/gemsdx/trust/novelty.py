@@ -23,8 +23,12 @@ _TINY = 1e-12
 _PATTERN_FEATURES, _PATTERN_PATIENTS, _FEWEST_PATIENTS = 2048, 300, 60
 # A model keeps few patterns, and none of which one patient makes up this share: with more, or
 # with such a one, its file would begin to describe single patients.
-_PATTERNS, _PATIENTS_A_PATTERN, _ONE_PATIENT = 32, 10, 0.3
+_PATTERNS, _PATIENTS_A_PATTERN, _ONE_PATIENT = 32, 6, 0.3
 _SMALLEST_CLASS = 5
+# A weaker direction than this many times the median one mostly fits the training samples' noise.
+_TIMES_THE_BULK = 4.0
+# The `PATTERN` measure of a model that has no patterns, far below any real one.
+NO_PATTERN = -100.0
 
 
 class Examined(NamedTuple):
@@ -155,7 +159,8 @@ class Reference:
         distance = (centred * centred) @ xp.asarray(self.weights) + xp.min(gaps, axis=1) + 1e-6
         nearest = xp.argmin(gaps, axis=1)
 
-        pattern = clinical = xp.zeros_like(distance)
+        clinical = xp.zeros_like(distance)
+        pattern = clinical + NO_PATTERN
         if self.patterns is not None:
             chosen, directions, sizes = self.patterns
             along = xp.take(centred, xp.asarray(chosen), axis=1) @ xp.asarray(directions)
@@ -207,12 +212,15 @@ def _patterns(train: TrainingSet, spread: Floats) -> Patterns | None:
     for c in np.unique(classes):
         even[classes == c] -= even[classes == c].mean(axis=0)
     variances, loadings = np.linalg.eigh(even @ even.T)
+    least = _TIMES_THE_BULK * np.median(variances) + 1e-6
     variances, loadings = variances[-count:], loadings[:, -count:]
-    shared = (variances > 1e-6) & (np.max(loadings**2, axis=0) < _ONE_PATIENT)
+    shared = (variances > least) & (np.max(loadings**2, axis=0) < _ONE_PATIENT)
     if not shared.any():
         return None
     directions = even.T @ loadings[:, shared]
     directions /= np.sqrt(np.mean((departures @ directions) ** 2, axis=0))
+    # The stronger a pattern, the better it is known.
+    directions *= np.sqrt(np.sqrt(variances[shared]) / np.sqrt(variances[shared]).mean())
     # A class with few patients is taken to vary much as the others do.
     squares = np.mean((departures @ directions) ** 2, axis=1)
     total, size = (np.bincount(classes, each, train.n_classes) for each in (squares, None))

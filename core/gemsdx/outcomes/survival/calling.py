@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 from gemsdx.arrays import Array, Floats, Labels
 from gemsdx.contracts.predictions import Predictions
 from gemsdx.engine.plan import Plan
-from gemsdx.outcomes.survival.head import GROUPS, Head
+from gemsdx.outcomes.survival.head import GROUPS, Head, thirds
 from gemsdx.trust.calling import STATUS_COLUMN, Evidence, Rule, column
 from gemsdx.trust.limits import Limits
 
@@ -44,6 +44,11 @@ class SurvivalRule(Rule):
     @classmethod
     def fit(cls, plan: Plan, head: Head, held_out: Predictions, limits: Limits) -> Self:
         return cls(limits, *head, held_out.horizons)
+
+    def anchored(self, scores: Floats) -> Self:
+        risks = self.slope * scores[:, 0]
+        mean = float(risks.mean())
+        return replace(self, intercept=-mean, cutoffs=thirds(risks - mean))
 
     def call(self, evidence: Evidence) -> Prognosis:
         head = Head(self.slope, self.intercept, self.baseline, self.cutoffs)

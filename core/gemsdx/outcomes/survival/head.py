@@ -18,6 +18,11 @@ GROUPS = ("low", "intermediate", "high")
 _LEAST_SLOPE = 1e-3
 
 
+def thirds(risks: Floats) -> Floats:
+    """The cutoffs that divide some risks into equal `GROUPS`."""
+    return np.quantile(risks, np.arange(1, len(GROUPS)) / len(GROUPS))
+
+
 class Head(NamedTuple):
     """The risk, a log hazard ratio to the average patient, is `slope` * score + `intercept`.
 
@@ -38,8 +43,7 @@ class Head(NamedTuple):
         weights, _ = cox.Cohort(times, events, cohorts).fit(centred[:, None] / unit, penalty=0.1)
         slope = max(float(weights[0]), _LEAST_SLOPE) / unit
         baseline = cox.event_free(slope * centred, times, events, held_out.horizons)
-        cutoffs = np.quantile(slope * centred, np.arange(1, len(GROUPS)) / len(GROUPS))
-        return cls(slope, -slope * float(scores.mean()), baseline, cutoffs)
+        return cls(slope, -slope * float(scores.mean()), baseline, thirds(slope * centred))
 
     def risk(self, scores: Array) -> Array:
         """Of samples x one output."""

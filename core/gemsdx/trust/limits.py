@@ -36,7 +36,7 @@ _TECHNICAL, _ODD = slice(CLINICAL), [DISTANCE, WEAKNESS]
 
 # The shares of ordinary samples that are typical and that are familiar. Where patterns count too,
 # they and the oddness each turn away fewer.
-_SHARES, _SHARES_WITH_PATTERNS = (0.91, 0.97), (0.955, 0.985)
+_SHARES, _SHARES_WITH_PATTERNS = (0.91, 0.98), (0.955, 0.985)
 _IN_PROFILE, _TECHNICAL_TAIL = 0.975, 0.001
 _PANEL_GENES, _TYPICAL_IN_PANEL = 30, 0.9
 # Samples that were scaled alike hardly differ in level, shape and profile; a new sample that

@@ -177,7 +177,7 @@ def _far_outside(gaps: Floats, patients: Ints) -> Floats:
     student = stdtrit(max(count - 1, 2), 1 - _TECHNICAL_TAIL) * np.sqrt(1 + 1 / count)
     normal = student * 1.4826 * np.median(sizes, axis=0)
     seen = [1.5 * upper_bound(column, patients, 0.96) for column in sizes.T]
-    return np.asarray(np.max([normal, seen, _LEAST_REACH], axis=0))
+    return np.asarray(np.maximum(np.maximum(normal, seen), _LEAST_REACH))
 
 
 def _excess(gaps: Array) -> Array:

@@ -134,7 +134,7 @@ class _Levelled(NamedTuple):
 
 
 def _lengths(values: Floats) -> Floats:
-    return np.sqrt(np.einsum("ij,ij->j", values, values))
+    return np.asarray(np.sqrt(np.einsum("ij,ij->j", values, values)))
 
 
 class _Pool(NamedTuple):

@@ -101,44 +101,28 @@ def adapt(parent: Parent, lab: Dataset, clinical: Floats, mix: Floats | None = N
     if not lab.provenance.options.ct:
         refuse_cycles(values, logs[diagnosed], known[diagnosed], training, names)
 
-    def fitted(members: Floats, signs: Floats) -> tuple[Correction, Floats, Mixture | None]:
-        correction = Correction.of(logs, members, training, signs)
-        features = correction.apply(logs)
-        scores = tail.scores(np.hstack([features, clinical]))
-        if codes is None:
-            return correction, scores, None
-        expected = _expected(memory, training, tail, logs * signs, features, clinical)
-        return correction, scores, fit_mixture(scores, codes, expected, mix)
-
-    k, stated = len(training.effects), mix is not None
-    members = np.full((len(logs), k), 1 / k if mix is None else mix)
     signs = np.where(backward(logs[diagnosed], known[diagnosed], training), -1.0, 1.0)
-    if codes is not None:
-        members[diagnosed] = known[diagnosed]
-    correction, scores, mixture = fitted(members, signs)
+    seen = _Seen(logs, clinical, training, tail, signs)
     rule = rule_from_data(memory.rule)
     summary: dict[str, Any] = {}
-    if mixture is not None:
-        if not stated and not diagnosed.all():
-            mix = _mix_if_unsettled(mixture, known[diagnosed], parent)
-        # Now that the classes are about known, so are each gene's spread and direction.
-        members = mixture.members
-        if mix is not None and not stated:
-            members[~diagnosed] = mix
-        if len(present) <= _PANEL:
-            signs[backward(logs, members, training)] = -1.0
-        correction, _, mixture = fitted(members, signs)
-        assert mixture is not None
-        members = mixture.members
-        tail = replace(tail, weights=mixture.weights, biases=mixture.biases)
+    if codes is not None:
+        correction, mixture = _fit_classes(seen, codes, mix, parent)
+        members, tail = (
+            mixture.members,
+            replace(tail, weights=mixture.weights, biases=mixture.biases),
+        )
         rule = _class_rule(rule, mixture, memory.operating_point)
         summary["mix"] = dict(zip(map(str, parent.classes), members.mean(axis=0), strict=True))
-    elif lab.outcome == "continuous" and lab.y is not None and diagnosed.any():
-        errors = (lab.y - scores[:, 0])[diagnosed]
-        tail = replace(tail, biases=np.array([errors.sum() / (len(errors) + 1)]))
-    elif not (signs < 0).any():
-        # Survival times serve only to find backward genes.
-        diagnosed = np.zeros_like(diagnosed)
+    else:
+        members = np.full((len(logs), 2), 0.5)
+        correction = Correction.of(logs, members, training, signs)
+        if lab.outcome == "continuous" and lab.y is not None:
+            scores = tail.scores(np.hstack([correction.apply(logs), clinical]))
+            errors = (lab.y - scores[:, 0])[diagnosed]
+            tail = replace(tail, biases=np.array([errors.sum() / (len(errors) + 1)]))
+        elif signs.min() > 0:
+            # Survival times serve only to find backward genes.
+            diagnosed = np.zeros_like(diagnosed)
 
     outcome = outcome_named(rule.outcome)
     passed: Any = _Unchanged() if parent.clinical else None
@@ -165,10 +149,10 @@ def adapt(parent: Parent, lab: Dataset, clinical: Floats, mix: Floats | None = N
         "diagnosed": int(diagnosed.sum()),
         "genes": len(genes),
         "absent": len(parent.genes) - len(lab.genes),
-        "backward": [name for name, sign in zip(names, signs, strict=True) if sign < 0],
+        "backward": [name for name, gain in zip(names, correction.gain, strict=True) if gain < 0],
     }
     caller = replace(caller, rule=replace(rule, limits=limits))
-    return Adapted(caller, summary, _sentences(summary, parent, lab, stated), diagnosed)
+    return Adapted(caller, summary, _sentences(summary, parent, lab, mix is not None), diagnosed)
 
 
 def _codes(lab: Dataset, classes: Labels) -> Ints | None:
@@ -255,7 +239,9 @@ class _Tail:
         whole = parent.memory.signature
         absent, own = np.setdiff1d(np.arange(len(whole.middle)), present), whole.take(present)
         scaled = own.effects / own.units**2
-        blend: Floats = np.linalg.solve(scaled @ own.effects.T + np.eye(len(scaled)), scaled).T
+        blend = np.asarray(
+            np.linalg.solve(scaled @ own.effects.T + np.eye(len(scaled)), scaled).T, np.float64
+        )
         order = np.argsort(np.concatenate([present, absent]))
         return cls(parent.rest, own.middle, order, blend, whole.take(absent))
 
@@ -275,21 +261,49 @@ class _Tail:
         return scores if self.biases is None else scores + xp.asarray(self.biases)
 
 
-def _expected(
-    memory: Memory,
-    training: Signature,
-    tail: _Tail,
-    logs: Floats,
-    features: Floats,
-    clinical: Floats,
-) -> Expected:
+class _Seen(NamedTuple):
+    """The lab's samples, what training knew of their genes, and -1 for each backward gene."""
+
+    logs: Floats
+    clinical: Floats
+    training: Signature
+    tail: _Tail
+    signs: Floats
+
+
+def _fit_classes(
+    seen: _Seen, codes: Ints, mix: Floats | None, parent: Parent
+) -> tuple[Correction, Mixture]:
+    """Twice, since the correction needs the class mix, and the mix needs corrected samples."""
+
+    def fitted(members: Floats) -> tuple[Correction, Mixture]:
+        correction = Correction.of(seen.logs, members, seen.training, seen.signs)
+        features = correction.apply(seen.logs)
+        scores = seen.tail.scores(np.hstack([features, seen.clinical]))
+        return correction, fit_mixture(scores, codes, _expected(parent.memory, seen, features), mix)
+
+    k, diagnosed = len(parent.classes), codes[:, None] >= 0
+    known = np.eye(k)[codes]
+    mixture = fitted(np.where(diagnosed, known, 1 / k if mix is None else mix))[1]
+    members = mixture.members
+    if mix is None and not diagnosed.all():
+        mix = _mix_if_unsettled(mixture, known[codes >= 0], parent)
+        members = members if mix is None else np.where(diagnosed, known, mix)
+    if len(seen.signs) <= _PANEL:
+        turned = backward(seen.logs, members, seen.training)
+        seen = seen._replace(signs=np.where(turned, -1.0, seen.signs))
+    return fitted(members)
+
+
+def _expected(memory: Memory, seen: _Seen, features: Floats) -> Expected:
     """Where the classes would lie if the genes kept their order from platform to platform.
 
     They do not quite, and flipping the signs of the genes' offsets shows what that is worth.
     """
+    logs, clinical, training, tail, signs = seen
     rng, width = np.random.default_rng(0), len(training.middle)
     typical = np.sort(training.middle + training.spread * rng.normal(size=(32, width))).mean(axis=0)
-    offsets = typical[logs.argsort(axis=1).argsort(axis=1)].mean(axis=0) - training.middle
+    offsets = typical[(logs * signs).argsort(axis=1).argsort(axis=1)].mean(axis=0) - training.middle
     flips = np.vstack([np.ones(width), rng.choice([-1.0, 1.0], (64, width))])
     tried = features.mean(axis=0) - offsets * flips
     scores = tail.scores(np.hstack([tried, np.full((len(tried), clinical.shape[1]), np.nan)]))

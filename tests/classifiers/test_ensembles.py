@@ -84,7 +84,7 @@ def test_a_fold_does_not_feel_its_own_labels_or_its_other_samples(entry):
         gemsdx.search(each, selected).folds[0] for each in (data, gemsdx.Dataset(X, y, folds=folds))
     )
     np.testing.assert_allclose(before.scores[:, 0], after.scores[:, 0], atol=1e-9)
-    np.testing.assert_array_equal(before.choice.merits, after.choice.merits)
+    np.testing.assert_array_equal(before.choice.inner_scores, after.choice.inner_scores)
     assert not np.allclose(before.scores[:, 1], after.scores[:, 1])
 
 

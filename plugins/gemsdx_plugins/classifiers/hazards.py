@@ -26,7 +26,7 @@ def risk_sets(train: TrainingSet) -> RiskSets:
         return RiskSets(np.zeros(0, np.intp), np.zeros(0), np.zeros(0))
     order, events = train.target.argsort(kind="stable"), train.events.astype(np.float64)
     starts = train.target[order].searchsorted(train.target)
-    return RiskSets(order, np.bincount(starts, events, train.n) * 1.0, events)
+    return RiskSets(order, np.bincount(starts, events, train.n).astype(np.float64), events)
 
 
 class Hazards(NamedTuple):

@@ -115,9 +115,8 @@ def _answers(repeat: Repeat, metric: Metric, width: int) -> Floats:
 
     Scores that only rank have no common scale, so each fold's are standardized.
     """
-    scores = np.column_stack(
-        [part for part in (repeat.scores, repeat.predicted) if part is not None]
-    )
+    parts = [part for part in (repeat.scores, repeat.predicted) if part is not None]
+    scores = np.asarray(np.column_stack(parts), np.float64)
     if not metric.within_fold:
         return scores
     for fold in np.unique(repeat.fold):

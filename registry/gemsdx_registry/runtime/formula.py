@@ -84,6 +84,8 @@ def _split(model: LoadedModel) -> tuple[list[str], Callable[[Floats], Floats], C
         return [], lambda values: values, linear
     transform = Part(model.onnx, [graph.COMPLETE], graph.TRANSFORMED)
     near, far = (np.hstack([transform(each[:, :count]), each[:, count:]]) for each in (near, far))
+    # A probe may be negative where no measurement is, and so have no logarithm.
+    near, far = (np.nan_to_num(each, posinf=0, neginf=0) for each in (near, far))
     if not (linear := _linear(model, graph.TRANSFORMED, near, far)):
         raise GemsError(f"{model} has no formula, because its classifier is not linear. {_REMEDY}")
     steps = runtime.metadata["transform"]

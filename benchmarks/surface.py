@@ -2,7 +2,8 @@
 
 python benchmarks/surface.py [--quick] [--write] [readers] [runs] [uses] [analyses] [plugins]
 
---quick takes only the small input, and of the readers only the first through every interface.
+--quick takes only the small input, and of the readers only the first file and folder through every
+interface.
 """
 
 import itertools
@@ -21,7 +22,7 @@ from playwright.sync_api import sync_playwright
 
 import gemsdx
 from common import QUICK, ROOT, publish, table, timed
-from formats import write_all
+from formats import PRODUCERS, write_all, write_folder, write_others
 from gemsdx import simulate
 from gemsdx.catalog.discovery import catalog
 from gemsdx.catalog.stock import outcomes_of
@@ -110,11 +111,12 @@ class Bench:
 
 
 def readers(bench):
-    paths = write_all(bench.cohort(), bench.folder)
+    data = bench.cohort()
+    paths = write_all(data, bench.folder) | write_others(data, bench.folder)
     for number, (kind, path) in enumerate(paths.items()):
         works = {"python": partial(gemsdx.read, path)}
         assert works["python"]().X.shape == bench.shape
-        if path.is_file() and not (QUICK and number):
+        if not (QUICK and number):
             shown = figure(bench.visit("#/study/dataset"), "First genes")
             works |= {
                 "command": partial(gems, "inspect", path),
@@ -122,6 +124,30 @@ def readers(bench):
                 "browser": partial(bench.choose, path, shown),
             }
         bench.row(f"Reading {kind}", **works)
+
+    def send(folder, paths):
+        files = [
+            ("files", (path.relative_to(folder.parent).as_posix(), path.read_bytes()))
+            for path in paths
+        ]
+        held = bench.client.post("/api/uploads", files=files).raise_for_status()
+        bench.post("inspect", file=held.json()["id"])
+
+    def choose(folder):
+        field(bench.page, "Choose a folder of samples").set_input_files(folder)
+        seen(figure(bench.page, "First genes"))
+
+    for number, producer in enumerate(PRODUCERS):
+        paths = write_folder(producer, folder := bench.folder / producer, *bench.shape)
+        works = {"python": partial(gemsdx.read, folder)}
+        if not (QUICK and number):
+            bench.visit("#/study/dataset")
+            works |= {
+                "command": partial(gems, "inspect", folder),
+                "http": partial(send, folder, paths),
+                "browser": partial(choose, folder),
+            }
+        bench.row(f"Reading a folder of {producer} files", **works)
 
 
 def runs(bench):

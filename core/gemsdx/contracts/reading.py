@@ -132,7 +132,23 @@ class RawTable:
 class HeadedTable:
     """Cells under a header, from a format that does not say where the ids and the samples are.
 
-    `above` is a row over the header, which may name each column's class.
+    Attributes
+    ----------
+    header : list of str
+    cells : Cells
+        The rows below it, as `gemsdx.readers.parsing.read_cells` or `Cells.of_columns` gives them.
+    above : list of str
+        A row over the header, which may name each column's class.
+    format, notes
+        As in `RawTable`.
+
+    Examples
+    --------
+    >>> import gemsdx
+    >>> from gemsdx.data.cells import Cells
+    >>> cells = Cells.of_columns([["TP53", "MYC"], ["7", "2"]], height=2)
+    >>> gemsdx.HeadedTable(["gene", "S1"], cells).cells.column(0)
+    ['TP53', 'MYC']
     """
 
     header: list[str]

@@ -14,6 +14,7 @@ from gemsdx_plugins.normalizers.adaptive import LARGEST_LOG, AutoLog
 
 # The genes most linked with the outcome, among which the panel is sought.
 _POOL = 500
+_USUAL_LARGEST = 200
 # The ridge penalty, as a number of samples in which no gene varies with another.
 _PENALTY = 100
 # A stand-in correlates at least so well with its gene, and so many are listed.
@@ -39,14 +40,12 @@ class Panel(RankingSelector):
 
     def rank(self, train: TrainingSet, count: int) -> Ints:
         # Each size of a grid is fitted on its own, and all begin the same ranking.
-        enough = 20 if count <= 20 else max(count, 200)
-        pool = self._shared_pool(train, max(enough, _POOL))
-        key = "panel order", self.include, self.housekeeping, enough
-        return train.shared(key, lambda: pool.forward(enough))[:count]
+        enough = max(count, _USUAL_LARGEST)
 
-    def _shared_pool(self, train: TrainingSet, size: int) -> _Pool:
-        key = "panel", self.include, self.housekeeping, size
-        return train.shared(key, lambda: self._pool(train, size))
+        def ranking() -> Ints:
+            return self._pool(train, max(enough, _POOL)).forward(enough)
+
+        return train.shared(("panel", self.include, self.housekeeping, enough), ranking)[:count]
 
     def _pool(self, train: TrainingSet, size: int) -> _Pool:
         levelled, design = _Levelled.of(train), effects(train, balanced=False)
@@ -76,7 +75,7 @@ class Panel(RankingSelector):
         steadiest are listed.
         """
         panel = self.rank(train, self.genes)
-        pool = self._shared_pool(train, _POOL)
+        pool = self._pool(train, _POOL)
         names, markers = train.features.names, panel[len(pool.reference) :]
         found: dict[str, list[str]] = {}
         if len(pool.reference):

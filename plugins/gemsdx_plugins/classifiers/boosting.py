@@ -7,6 +7,7 @@ They are plain scikit-learn estimators. Each library is imported only when a stu
 from __future__ import annotations
 
 import importlib
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -65,8 +66,11 @@ class _Boosted(ClassifierMixin, BaseEstimator):
     def predict(self, X: Floats) -> Any:
         return self.model_.predict(np.asarray(X, np.float32))
 
-    def predict_proba(self, X: Floats) -> Any:
-        return self.model_.predict_proba(np.asarray(X, np.float32))
+    @property
+    def predict_proba(self) -> Callable[[Floats], Any]:
+        """Absent, as `hasattr` sees it, until a fit on classes."""
+        method = self.model_.predict_proba
+        return lambda X: method(np.asarray(X, np.float32))
 
 
 def _inputs(sample: Floats) -> list[tuple[str, Any]]:

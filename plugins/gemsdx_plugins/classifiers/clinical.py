@@ -12,7 +12,6 @@ from gemsdx import Floats, TrainingSet
 class Apart(NamedTuple):
     """`free` has a column of ones, then the clinical terms as (value - mean) / unit."""
 
-    genes: TrainingSet
     free: Floats
     means: Floats
     units: Floats
@@ -24,11 +23,11 @@ class Apart(NamedTuple):
 
 
 def apart(train: TrainingSet) -> Apart:
-    """The genes of a training set, and its unpenalized terms."""
+    """The unpenalized terms of a training set."""
     ones = np.ones((train.n + train.n_held_out, 1))
     if not train.n_clinical:
-        return Apart(train, ones, np.zeros(0), np.ones(0))
+        return Apart(ones, np.zeros(0), np.ones(0))
     terms = train.clinical
     seen = terms[: train.n]
     means, units = seen.mean(axis=0), np.where(np.ptp(seen, axis=0) > 0, seen.std(axis=0), np.inf)
-    return Apart(train.without_clinical, np.hstack([ones, (terms - means) / units]), means, units)
+    return Apart(np.hstack([ones, (terms - means) / units]), means, units)

@@ -46,7 +46,7 @@ class Cox(ElasticNet):
         if not _among_samples(train, params):
             return super()._held_out(train, params)
         (dual, free, _), split = _ridge(train, params), apart(train)
-        products = products_for(split.genes, params["penalty"])[train.n :]
+        products = products_for(train.without_clinical, params["penalty"])[train.n :]
         return np.asarray(products @ dual + split.free[train.n :] @ free)
 
     def learn(self, train: TrainingSet) -> None:
@@ -57,7 +57,7 @@ class Cox(ElasticNet):
             return super().learn(train)
         (dual, free, self.n_iter_), split = _ridge(train, params), apart(train)
         clinical, self.intercept_ = split.on_columns(free)
-        self.coef_ = np.concatenate([gene_weights(split.genes, dual), clinical]).T
+        self.coef_ = np.concatenate([gene_weights(train.without_clinical, dual), clinical]).T
 
 
 def _among_samples(train: TrainingSet, params: dict[str, Any]) -> bool:
@@ -67,7 +67,10 @@ def _among_samples(train: TrainingSet, params: dict[str, Any]) -> bool:
 def _ridge(train: TrainingSet, params: dict[str, Any]) -> tuple[Floats, Floats, int]:
     """Columns of weights on the training samples and on the free terms, and the iterations."""
     split, n, limit = apart(train), train.n, int(params["max_iter"])
-    kernel, clinical = products_for(split.genes, params["penalty"])[:n], split.free[:n, 1:]
+    kernel, clinical = (
+        products_for(train.without_clinical, params["penalty"])[:n],
+        split.free[:n, 1:],
+    )
     ridge = params["penalty"] * total_variance(kernel)
     # In units of each penalty, both kinds of term are one kernel with a penalty of 1.
     joint = np.divide(kernel, ridge, dtype=np.float64)

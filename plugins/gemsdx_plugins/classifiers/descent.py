@@ -52,7 +52,7 @@ class Design:
 
     def __init__(self, train: TrainingSet) -> None:
         self.split, n = apart(train), train.n
-        genes, free = self.split.genes, self.split.free
+        genes, free = train.without_clinical, self.split.free
         self.genes, self.means = genes.n_genes, np.empty(genes.n_genes)
         self.columns = np.zeros((self.genes + free.shape[1], -(-n // simd.WIDTH) * simd.WIDTH))
         self.held_out = np.empty((len(self.columns), train.n_held_out))

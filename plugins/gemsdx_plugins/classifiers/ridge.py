@@ -10,7 +10,7 @@ import numpy as np
 
 from gemsdx import Array, Classifier, Floats, Grid, Ints, Shape, TrainingSet, jit
 from gemsdx_plugins.classifiers import cholesky
-from gemsdx_plugins.classifiers.clinical import Apart, apart
+from gemsdx_plugins.classifiers.clinical import apart
 from gemsdx_plugins.classifiers.common import (
     FAINT_PENALTY,
     ClassWeight,
@@ -87,7 +87,7 @@ class Ridge(Classifier):
         clinical, self.biases_ = split.on_columns(fit.free)
         self.gamma_, self.holds_samples_ = space.gamma, bool(space.gamma)
         if self.gamma_:
-            self.vectors_, self.norms_ = split.genes.X.T.copy(), split.genes.norms[: train.n]
+            self.vectors_, self.norms_ = space.genes.X.T.copy(), space.genes.norms[: train.n]
             self.weights_ = np.concatenate([fit.coefficients, clinical])
         else:
             self.weights_ = np.concatenate([space.on_genes(fit.coefficients), clinical])
@@ -106,9 +106,8 @@ class Ridge(Classifier):
 class _SampleSpace:
     """The dual form: a sample's columns are its kernel values with the training samples."""
 
-    def __init__(self, split: Apart, kernel: str, penalty: float) -> None:
-        genes, n = split.genes, split.genes.n
-        self.genes, self.free, self.gamma = genes, split.free[:n], 0.0
+    def __init__(self, genes: TrainingSet, free: Floats, kernel: str, penalty: float) -> None:
+        n, self.genes, self.free, self.gamma = genes.n, genes, free, 0.0
         if kernel == "rbf":
             # Wide enough that a typical pair of samples is at exp(-1/2).
             self.gamma = 0.5 / (float(genes.distances[:n].mean()) or 1.0)
@@ -176,14 +175,14 @@ class _GeneSpace:
 
     gamma = 0.0
 
-    def __init__(self, split: Apart) -> None:
-        self.genes, X = split.genes, split.genes.X
+    def __init__(self, genes: TrainingSet, free: Floats) -> None:
+        self.genes, X = genes, genes.X
         # Measured from the first sample, identical samples have a variance of exactly zero.
         gaps = X - X[0]
         shift = gaps.mean(axis=0)
         gaps -= shift
         self.centre, self.variance = X[0] + shift, float(np.vdot(gaps, gaps)) / len(X) or 1.0
-        self.design = np.concatenate([gaps, split.free[: len(X)]], axis=1)
+        self.design = np.concatenate([gaps, free], axis=1)
         self._products: dict[bytes, Floats] = {}
 
     def solve(self, targets: Floats, weights: Floats, penalty: float, left_out: bool) -> Fit:
@@ -215,10 +214,13 @@ class _GeneSpace:
 def _fits(train: TrainingSet, grid: Grid) -> list[tuple[_SampleSpace | _GeneSpace, Fit]]:
     """Every configuration. Penalties share their kernel, and readouts share their solution."""
     kernels, least, left_out = grid.shared("needs", lambda: _needs(grid))
-    split, spaces = apart(train), dict[str, _SampleSpace | _GeneSpace]()
+    genes, free = train.without_clinical, apart(train).free[: train.n]
+    spaces: dict[str, _SampleSpace | _GeneSpace] = {}
     for kernel in kernels:
-        tall = kernel == "linear" and train.n > 1.5 * split.genes.n_genes
-        spaces[kernel] = _GeneSpace(split) if tall else _SampleSpace(split, kernel, least)
+        tall = kernel == "linear" and train.n > 1.5 * genes.n_genes
+        spaces[kernel] = (
+            _GeneSpace(genes, free) if tall else _SampleSpace(genes, free, kernel, least)
+        )
     if train.target is None:
         level, targets = 0.0, np.where(train.y[:, None] == np.arange(train.n_classes), 1.0, -1.0)
     else:

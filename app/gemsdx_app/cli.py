@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import errno
 import gc
-import importlib.util
+import importlib
 import io
 import os
 import signal
@@ -50,8 +50,6 @@ def application(commands: Sequence[str] = COMMANDS) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     for name in commands:
-        if not importlib.util.find_spec(f"gemsdx_app.commands.{name}"):
-            continue
         command = importlib.import_module(f"gemsdx_app.commands.{name}").command
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)

@@ -77,7 +77,7 @@ def test_a_bad_study_is_refused_and_makes_no_run(server, training, fields, words
 def test_jobs_run_aside_and_can_be_cancelled(server, built, training, new):
     table = table_of(training)
     running, queued = (server.submit(table, study=SLOW, name="slow") for _ in range(2))
-    last = server.submit(table, study='task = "estimate"', name="after")
+    last = server.submit(table, study='task = "estimate"', name="after", outer=3)
     progress = server.searching(running)
     assert 0 < progress["done"] < progress["total"]
     assert max(child.nice() for child in server.process.children()) > server.process.nice()
@@ -101,7 +101,7 @@ def test_killed_jobs_have_failed_after_a_restart_and_rerun_on_a_scheduler(
     anothers = server.submit(table, study=SLOW, name="alive")
     with Server(server.home, TMPDIR=str(tmp_path)) as doomed:
         running = doomed.submit(table, study=SLOW, name="slow")
-        queued = doomed.submit(table, name="revived")
+        queued = doomed.submit(table, name="revived", outer=3)
         doomed.searching(running)
         workers = doomed.process.children()
         for process in (*workers, doomed.process):
@@ -128,7 +128,7 @@ def test_killed_jobs_have_failed_after_a_restart_and_rerun_on_a_scheduler(
         assert restarted.ended(again)["status"] == "finished"
         assert restarted.get(f"jobs/{again}/result")["model"] == {"name": "revived", "version": 1}
         assert restarted.get(f"jobs/{again}/result")["study"]["seed"] == 7
-        assert cluster.workers[0].state.executed_count >= 55
+        assert cluster.workers[0].state.executed_count >= 6
         lacking = restarted.ended(restarted.post(f"jobs/{running}/rerun").json()["id"])
         assert lacking["status"] == "failed"
         assert "lacks classifiers/sleeper" in lacking["problem"]

@@ -16,7 +16,7 @@ from gemsdx_app.service.forms import FORM, JobForm, SensitivityForm, StudyForm
 from gemsdx_app.service.orders import SEARCH, SENSITIVITY, Order
 from gemsdx_app.service.routes.models import erase
 from gemsdx_registry.tracking import orphans, runs
-from gemsdx_registry.versions import erasing
+from gemsdx_registry.versions import Conflict, erasing
 
 router = APIRouter(tags=["jobs"])
 
@@ -97,6 +97,9 @@ def follow(request: Request, run: Found) -> Any:
 @router.post("/jobs/{id}/cancel")
 def cancel(request: Request, run: Found) -> Any:
     """Stop a job that is queued or running."""
+    # A job's process records its end a moment before this server hears of it.
+    if run.status not in runs.OPEN:
+        raise Conflict(f"The job cannot be cancelled: its status is {jobs.STATUS[run.status]}.")
     request.state.jobs.cancel(run.id)
     return _described(request, runs.get(run.id))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -15,6 +15,7 @@ from gemsdx.arrays import Floats, Labels
 from gemsdx.data.dataset import Dataset
 from gemsdx.engine.model import Model
 from gemsdx.engine.study import Study
+from gemsdx.outcomes.classes.calling import ClassRule
 
 _CHECKS = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
 
@@ -75,7 +76,7 @@ class GemsClassifier(ClassifierMixin, BaseEstimator):
         data = Dataset(X, y, genes=getattr(self, "feature_names_in_", None), groups=groups)
         self.result_ = search(data, study, threads=self.threads)
         self.classes_, self.best_ = data.classes, self.result_.best
-        self._rule = self.result_.caller.rule
+        self._rule = cast(ClassRule, self.result_.caller.rule)
         return self
 
     def _inputs(self, X: Any) -> tuple[Model, Floats]:

@@ -22,7 +22,8 @@ class Findings(Search, Sharing):
     @once
     def assessment(self) -> Assessment:
         """The intervals, calls and checks."""
-        return outcomes.assess(self, self.executor)
+        found: Assessment = outcomes.assess(self, self.executor)
+        return found
 
     @once
     def caller(self) -> Caller:

@@ -39,7 +39,9 @@ def erase(reference: str) -> dict[str, Any]:
         for run in doomed.runs:
             _delete_files(run)
         for version in doomed.versions:
-            if version.model_id and not _shared(version, doomed):
+            # Its files went with its run, unless `mlflow gc` had taken that.
+            orphaned = version.run_id not in (run.id for run in doomed.runs)
+            if version.model_id and orphaned and not _shared(version, doomed):
                 _delete_all(version.location() or "")
                 workspace.found(client.delete_logged_model, version.model_id)
             history.release(references.model_named(version.name), version.version)

@@ -26,6 +26,9 @@ export function estimateOf(estimate) {
   return html`<span class="whole"><strong>${score(metric, value)}</strong> ${metric}</span> ${interval}`;
 }
 
+/** A configuration's steps. Their parameters show on hovering. */
+export const methodOf = (method) => html`<span title=${method}>${method?.replaceAll(/ \(.*?\)/g, "")}</span>`;
+
 export const heading = (title, lead) =>
   html`<div class="heading"><h1 tabindex="-1">${title}</h1>${lead && html`<p>${lead}</p>`}</div>`;
 

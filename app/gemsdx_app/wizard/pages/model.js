@@ -51,7 +51,9 @@ function formula(path) {
     const calculator = () => download("GET", `${path}/formula?format=xlsx`);
     return [
       notice("plain", sentences),
-      pairs("facts", [["Each value as", transform === "none" ? "It is measured" : transform]]),
+      pairs("facts", [
+        ["Transform", transform === "none" ? "None: the weights apply to the values as measured" : transform],
+      ]),
       html`<div class="row">${button("formula", "Download as a calculator", calculator, { kind: "small" })}</div>`,
       outcome("formula"),
       fold(

@@ -12,7 +12,7 @@ import {
   versions,
 } from "../registry.js";
 import { ask, formNamed, refresh, state } from "../state.js";
-import { button, empty, estimateOf, fold, heading, html, table, when } from "../view.js";
+import { button, empty, estimateOf, fold, heading, html, methodOf, table, when } from "../view.js";
 import { awaiting, outcome } from "../words.js";
 
 function row(each, id) {
@@ -21,7 +21,7 @@ function row(each, id) {
     html`<a href=${modelAddress(each)}><strong>Version ${each.version}</strong></a>${" "}${aliasBadges(each)}
       <small class="note">${each.note}</small>`,
     html`${origin}<small class="note">${when(each.created)}</small>`,
-    each.method,
+    methodOf(each.method),
     estimateOf(each.estimate),
     html`<div class="row">
       ${each.has_report ? html`<a class="button small" href=${`#/run/${each.run_id}`}>Report</a>` : html`<small>No report</small>`}

@@ -4,7 +4,7 @@ import { get } from "../api.js";
 import { Controls } from "../controls.js";
 import { mlflowLink } from "../registry.js";
 import { answer, formNamed, update } from "../state.js";
-import { badge, empty, estimateOf, heading, html, outside, plural, table, when } from "../view.js";
+import { badge, empty, estimateOf, heading, html, methodOf, outside, plural, table, when } from "../view.js";
 import { awaiting } from "../words.js";
 
 const MOST = 500;
@@ -41,7 +41,7 @@ function row(job, controls) {
     badge(job.status + share, job.status),
     when(job.started),
     html`${job.data}<small class="note">${job.samples && plural(Number(job.samples), "sample")}</small>`,
-    job.kind === "sensitivity" ? "Sensitivity analyses" : job.method,
+    job.kind === "sensitivity" ? "Sensitivity analyses" : methodOf(job.method),
     estimateOf(job.estimate),
     html`<div class="row">
       ${job.status === "finished" && job.has_report !== false && outside(`api/jobs/${job.id}/report`, "Report")}${mlflowLink(job, "MLflow")}

@@ -75,8 +75,8 @@ function roles(controls, read) {
   const predict = (value) =>
     update(() => Object.assign(form, { survival: value === "survival", target: "", time: "", event: "" }));
   const kinds = [
-    ["column", "A diagnosis or a number"],
-    ["survival", "The time to an event"],
+    ["column", "Class or number"],
+    ["survival", "Time to an event"],
   ];
   const guess = read?.target && !form.target ? `${read.target} (found)` : "Choose…";
   return html`<div class="fields">

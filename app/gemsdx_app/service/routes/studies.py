@@ -101,7 +101,6 @@ def _described(name: str) -> dict[str, Any]:
 def catalog() -> Any:
     """The installed plugins with their parameters, the presets, and the forms' fields."""
     from gemsdx.analyses.sensitivity.factors import ANALYSES
-
     from gemsdx.catalog.describe import describe_plugins
 
     plugins, failures = describe_plugins()

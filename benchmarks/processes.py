@@ -102,4 +102,4 @@ if __name__ == "__main__":
             publish("processes-beside", table(header, beside(others[0], scratch)))
         else:
             header = ["Process", "Time", "Peer", "Its time", "Ratio"]
-            publish("processes", table(header, measure(scratch)))
+            print(table(header, measure(scratch)))

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from gemsdx.arrays import Floats, Ints
+from gemsdx.data.scale import LARGEST_LOG, depth
 
 # Samples with fewer distinct values than this can be identical by chance.
 _TELLING_VALUES = 5
@@ -27,8 +28,6 @@ _FEW, _SMALL_JUMP, _SHORT_OF_FOURTH, _TIMES_THE_RANGE = 8, 0.8, 0.6, 4.0
 # Among few genes strangers are close by chance, as often as the ratio of the two distances to the
 # power of the dimensions. Genes vary together, so two are taken to make one dimension.
 _CHANCE = 1e-4
-# Logarithms, ratios and z-scores stay below this.
-_LARGEST_LOG = 50.0
 # A sample whose values are this many times the usual ones is on another scale.
 _WILD = 10.0
 
@@ -54,6 +53,11 @@ def find_copies(X: Floats, kinds: Iterable[Any] = (), cohorts: Any = None) -> li
     return [np.flatnonzero(home == h).tolist() for h in np.flatnonzero(np.bincount(home) > 1)]
 
 
+def compared_genes(width: int) -> slice:
+    """The genes by which near-copies are found."""
+    return slice(None, None, -(-width // _GENES))
+
+
 def _numbered(labels: Any) -> Ints:
     return np.unique(np.asarray(labels), return_inverse=True)[1]
 
@@ -76,11 +80,11 @@ def _views(X: Floats, cohorts: Ints) -> Iterator[Floats]:
 
     The noise of a second measurement may add to the values or multiply them.
     """
-    values = np.clip(X[:, :: -(-X.shape[1] // _GENES)], -1e100, 1e100)
+    values = np.clip(X[:, compared_genes(X.shape[1])], -1e100, 1e100)
     # A few samples cannot be standardized on their own.
     sizes = np.bincount(cohorts)
     members = [cohorts == c for c in range(len(sizes))] if sizes.min() >= 5 else [slice(None)]
-    linear = [np.mean(values[rows] > _LARGEST_LOG) > 0.02 for rows in members]
+    linear = [np.mean(values[rows] > LARGEST_LOG) > 0.02 for rows in members]
     for logged in sorted({False, any(linear)}):
         view = np.empty(values.shape)
         for rows, large in zip(members, linear, strict=True):
@@ -90,8 +94,7 @@ def _views(X: Floats, cohorts: Ints) -> Iterator[Floats]:
 
 def _logged(values: Floats) -> Floats:
     """Logarithms that are blind to a sample's depth, and keep the noise of faint genes small."""
-    size = np.sqrt(np.abs(np.nan_to_num(values))).mean(axis=1, keepdims=True) ** 2
-    return np.asarray(np.arcsinh(4 * values / np.where(size > 0, size, 1)))
+    return np.asarray(np.arcsinh(4 * values / depth(np.nan_to_num(values))))
 
 
 def _standardized(values: Floats) -> Floats:

@@ -11,6 +11,7 @@ import numpy as np
 
 from gemsdx.arrays import Ints, Labels
 from gemsdx.contracts.splitting import divide, stratified
+from gemsdx.data.copies import compared_genes
 from gemsdx.data.dataset import Dataset, part_of_split
 from gemsdx.engine.study import Design, Study
 from gemsdx.errors import GemsError, listed, setting
@@ -53,14 +54,15 @@ def seed_for(seed: int, rows: Ints) -> int:
     return zlib.crc32(rows.astype(np.int64).tobytes(), seed) >> 1
 
 
-def lay_out(data: Dataset, study: Study, pairings: int, check: Callable[[Ints], None]) -> Layout:
+def lay_out(
+    data: Dataset, study: Study, check: Callable[[Ints], None], *, with_pairs: bool, paired: bool
+) -> Layout:
     """Draw the folds of both loops, once `check` has passed the samples that may be trained on.
 
-    A metric such as AUC needs two patients in a fold. Under leave-one-out it gets extra folds, in
-    which every patient is out `pairings` times. With `PAIRINGS`, the inner folds hold two as well.
+    A metric such as AUC needs two patients in a fold, so `with_pairs` adds such folds to
+    leave-one-out. If the study's own metric is `paired`, the inner folds hold two as well.
     """
     design, everyone = study.design, np.arange(len(data.X))
-    paired = pairings == PAIRINGS
     nest = design.outer in (design.inner + 1, "cohort")
     given = _given_folds(data, design)
     if data.folds is not None and given is not None and (tested := _test_part(given)) is not None:
@@ -101,7 +103,7 @@ def lay_out(data: Dataset, study: Study, pairings: int, check: Callable[[Ints], 
             else:
                 inner = _inner_folds(own, study, train, paired)
             folds.append(Fold(repeat, number, train, test, inner))
-    pairs = _pair_folds(data, study, pairings) if pairings and count == patients else []
+    pairs = _pair_folds(data, study, paired) if with_pairs and count == patients else []
     resolved = Design(
         outer=design.outer if isinstance(design.outer, str) and data.folds is None else count,
         inner=count - 1 if nest else design.inner,
@@ -125,8 +127,7 @@ class _People(NamedTuple):
 
 def _seen_from(data: Dataset, train: Ints) -> _People:
     """With the copies that the training samples alone show, so that no test value moves a fold."""
-    # Copies are found from about a thousand genes, so no more need be copied.
-    own = data.take(genes=slice(None, None, -(-len(data.genes) // 1024))).take(train)
+    own = data.take(genes=compared_genes(len(data.genes))).take(train)
     patients = np.zeros(len(data.X), np.intp)
     patients[train] = own.patients
     return _People(data.samples, data.codes, patients)
@@ -161,7 +162,7 @@ def _inner_folds(data: _People, study: Study, train: Ints, paired: bool) -> list
     return divide(train, folds)
 
 
-def _pair_folds(data: Dataset, study: Study, pairings: int) -> list[Fold]:
+def _pair_folds(data: Dataset, study: Study, paired: bool) -> list[Fold]:
     """Leave-pair-out: each fold holds one patient of every class, until all have been out.
 
     Other outcomes are paired at random: an event and a censored time are an easy pair to order.
@@ -176,14 +177,14 @@ def _pair_folds(data: Dataset, study: Study, pairings: int) -> list[Fold]:
         longest = max(map(len, sides))
         return np.column_stack([np.resize(rng.permutation(side), longest) for side in sides])
 
-    rounds = pairings if data.outcome == "classes" else PAIRINGS
+    rounds = PAIRINGS if paired or data.outcome != "classes" else 1
     chosen = {frozenset(each.tolist()): None for _ in range(rounds) for each in pairing()}
     folds = []
     for number, together in enumerate(chosen):
         out = np.isin(data.patients, list(together))
         train = np.flatnonzero(~out)
         if len(set(data.patients[train].tolist())) > 1:
-            inner = _inner_folds(_People.of(data), study, train, pairings == PAIRINGS)
+            inner = _inner_folds(_People.of(data), study, train, paired)
             folds.append(Fold(0, number, train, np.flatnonzero(out), inner))
     return folds
 

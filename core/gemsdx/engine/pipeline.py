@@ -92,7 +92,9 @@ def _learn(plan: Plan, given: Prepared, configuration: int) -> tuple[Prepared, F
     classifier = step.fit(joined, place)
     step.linear = hasattr(classifier, "coef_")
     used = weighted_features(classifier, joined)
-    fitted = Fitted(classifier, terms, used, given.train.n_genes, keeps_samples(classifier, joined))
+    # Looked for in a model's own fit alone, as for the normalizers.
+    holds = not joined.n_held_out and keeps_samples(classifier, joined)
+    fitted = Fitted(classifier, terms, used, given.train.n_genes, holds)
     if used is None:
         return given, fitted
     *stages, (chosen, width) = given.stages

@@ -21,7 +21,7 @@ from gemsdx.contracts.training import Matrix, Samples, TrainingSet
 from gemsdx.data.dataset import Dataset
 from gemsdx.data.features import Features
 from gemsdx.engine import clinical, panel
-from gemsdx.engine.folds import PAIRINGS, Fold, Layout, lay_out, seed_for
+from gemsdx.engine.folds import Fold, Layout, lay_out, seed_for
 from gemsdx.engine.study import Entry, Study
 from gemsdx.errors import GemsError, listed, setting
 
@@ -94,8 +94,7 @@ class Plan:
             self.outcome.check(study, self.data, rows)
 
         reported = any(metric.within_fold for metric in self.metrics)
-        pairings = PAIRINGS if self.metric.within_fold else int(reported)
-        return lay_out(self.data, study, pairings, check)
+        return lay_out(self.data, study, check, with_pairs=reported, paired=self.metric.within_fold)
 
     @property
     def metrics(self) -> list[Metric]:

@@ -15,10 +15,9 @@ from scipy.special import stdtrit
 from gemsdx.arrays import Array, Bools, Floats, Ints
 from gemsdx.data.cycles import LAST_CYCLE
 from gemsdx.data.dataset import Dataset
+from gemsdx.data.scale import LARGEST_LOG, depth
 from gemsdx.errors import GemsError, listed, setting
 
-# Logarithms, ratios and z-scores stay below this.
-_LARGEST_LOG = 50.0
 # A gene's variance in the lab is what training suggests until the samples outweigh this.
 _PRIOR_SAMPLES = 4
 # A gene tells classes apart if their means are spread by this share of its deviation.
@@ -117,10 +116,10 @@ class Logarithm:
         """What suits a lab's values. The knee is 0 if they need no logarithm."""
         known = values[~np.isnan(values)]
         counts = known.min() >= 0 and np.array_equal(known, known.round())
-        if np.quantile(known, 1 if counts else 0.95) <= _LARGEST_LOG:
+        if np.quantile(known, 1 if counts else 0.95) <= LARGEST_LOG:
             return cls(0.0, False)
         values = np.nan_to_num(values)
-        values = values / _depth(values) if sized else values
+        values = values / depth(values) if sized else values
         typical = np.abs(values).mean(axis=0)
         knee = np.median(typical[typical > 0]) / 8
         # Old arrays' negative values show how large their noise is, which must stay below the knee.
@@ -133,12 +132,12 @@ class Logarithm:
         if not self.knee:
             return X
         xp = X.__array_namespace__()
-        knee = self.knee * _depth(X) if self.sized else self.knee
+        knee = self.knee * depth(X) if self.sized else self.knee
         return xp.sign(X) * xp.log(1 + xp.abs(X) / knee) if self.signed else xp.log(1 + X / knee)
 
     def at_depth_of(self, sample: Floats) -> Logarithm:
         """With the knee fixed where it is for one sample."""
-        return Logarithm(self.knee * (_depth(sample[None]).item() if self.sized else 1), False)
+        return Logarithm(self.knee * (depth(sample[None]).item() if self.sized else 1), False)
 
     def undo(self, logs: Floats) -> Floats:
         """The values, for a knee that does not follow the depth."""
@@ -146,15 +145,9 @@ class Logarithm:
 
     def formula(self) -> str:
         """`apply` in a spreadsheet."""
-        depth = "*(SUMPRODUCT(SQRT(ABS(X)))/COUNT(X))^2" if self.sized else ""
+        sized = "*(SUMPRODUCT(SQRT(ABS(X)))/COUNT(X))^2" if self.sized else ""
         form = "SIGN(x)*LN(1+ABS(x)/({}))" if self.signed else "LN(1+x/({}))"
-        return form.format(f"{self.knee!r}{depth}") if self.knee else "x"
-
-
-def _depth(X: Array) -> Array:
-    xp = X.__array_namespace__()
-    root = xp.mean(xp.sqrt(xp.abs(X)), axis=1, keepdims=True)
-    return xp.where(root > 0, root * root, 1.0)
+        return form.format(f"{self.knee!r}{sized}") if self.knee else "x"
 
 
 def filled(values: Floats) -> tuple[Floats, Floats]:
@@ -188,7 +181,7 @@ class Correction:
         found = values.std(axis=0, ddof=1) if n > 1 else expected
         varying = found > 1e-9 * np.abs(values).max()
         # The spread of a linear value follows its level, and is no guide to that of its logarithm.
-        linear = np.quantile(np.abs(training.middle), 0.95) > _LARGEST_LOG
+        linear = np.quantile(np.abs(training.middle), 0.95) > LARGEST_LOG
         usual = expected / training.units if linear else expected
         usual = usual * (np.median(found[varying] / usual[varying]) if varying.any() else 1.0)
         squares = ((n - 1) * (found / usual) ** 2 + _PRIOR_SAMPLES) / (n - 1 + _PRIOR_SAMPLES)
